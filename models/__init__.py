@@ -1,0 +1,1 @@
+"""Networks, model bundles and the runtimes that execute them."""

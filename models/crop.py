@@ -1,0 +1,47 @@
+"""Cuts a face from a picture by a bundle's geometry. Training and serving both call this."""
+
+import cv2
+import numpy as np
+from numpy.typing import NDArray
+
+from facesift.schemas.manifest import Crop
+
+Image = NDArray[np.uint8]
+Floats = NDArray[np.floating]
+
+
+def similarity(source: Floats, target: Floats) -> Floats:
+    """The 2x3 rotation, scale and shift that best takes `source` points to `target` points."""
+    a, b = source @ (1, 1j), target @ (1, 1j)
+    centred = a - a.mean()
+    factor = np.vdot(centred, b) / np.vdot(centred, centred).real
+    shift = b.mean() - factor * a.mean()
+    return np.array(
+        [[factor.real, -factor.imag, shift.real], [factor.imag, factor.real, shift.imag]]
+    )
+
+
+def crop_matrix(crop: Crop, box: Floats, landmarks: Floats, shape: tuple[int, ...]) -> Floats:
+    """The 2x3 map from a picture of `shape` (height, width) to the crop."""
+    if crop.template is not None:
+        return similarity(landmarks, np.array(crop.template) * crop.size)
+    centre, half = (box[:2] + box[2:]) / 2, max(box[2:] - box[:2]) * crop.scale / 2
+    # CORE's rule at a border: clip the square, then trim its top or left until it is square again.
+    low, high = np.maximum(centre - half, 0), np.minimum(centre + half, (shape[1], shape[0]))
+    side = max(min(high - low), 1)
+    return np.column_stack([np.eye(2), side - high]) * crop.size / side
+
+
+def warp(picture: Image, matrix: Floats, size: int) -> Image:
+    """Applies a 2x3 similarity without aliasing. Pixels beyond the picture repeat its edge."""
+    # warpAffine reads only four neighbours, so a large face is warped large and then averaged down.
+    factor = max(1, round(1 / np.hypot(*matrix[0, :2]) + 0.2))
+    enlarged = matrix * factor
+    enlarged[:, 2] += (factor - 1) / 2
+    face = cv2.warpAffine(picture, enlarged, (size * factor,) * 2, borderMode=cv2.BORDER_REPLICATE)
+    return np.asarray(cv2.resize(face, (size, size), interpolation=cv2.INTER_AREA), np.uint8)
+
+
+def crop_face(picture: Image, box: Floats, landmarks: Floats, crop: Crop) -> Image:
+    """The square crop of the face at `box` (left, top, right, bottom) with five `landmarks`."""
+    return warp(picture, crop_matrix(crop, box, landmarks, picture.shape), crop.size)

@@ -1,0 +1,1 @@
+"""Messages and the model manifest. Data only: nothing here imports torch."""

@@ -1,0 +1,1 @@
+"""Makes, measures and compiles model bundles."""
