@@ -38,11 +38,13 @@ class Architecture(Spec):
     """Which detectors a bundle holds, and what they are built on."""
 
     backbone: str
+    blocks: int = Field(8, ge=2, description="Of a transformer backbone: how many blocks are kept.")
     frames: int = Field(3, gt=0, description="Faces of one person in each input.")
     crop: Crop
     mean: tuple[float, float, float] = (0.5, 0.5, 0.5)
     std: tuple[float, float, float] = (0.5, 0.5, 0.5)
     core: bool = False
+    families: int = Field(1, gt=0, description="Kinds of forgery that CORE tells apart.")
     cdnet: CdNetSpec | None = None
 
     @property

@@ -1,0 +1,43 @@
+"""The first blocks of DINOv2-S (Oquab et al., 2023), as a trunk that both detectors share."""
+
+import torch
+from torch import Tensor, nn
+
+from facesift.models.backbones.base import Pretrained, timm_model
+
+HUB_NAME = "vit_small_patch14_dinov2.lvd142m"
+PATCH = 14
+
+
+class VitTrunk(nn.Module):
+    """Gives each patch the features of the middle and the last block.
+
+    The middle block still holds the texture that later blocks abstract away.
+    """
+
+    def __init__(self, size: int, blocks: int, pretrained: Pretrained) -> None:
+        super().__init__()
+        if size % PATCH:
+            raise ValueError(f"DINOv2's crop size must be a multiple of {PATCH}, not {size}")
+        # Published weights load only into the whole model.
+        depth = {} if pretrained else {"depth": blocks}
+        vit = timm_model(HUB_NAME, pretrained, img_size=size, **depth)
+        self.grid = size // PATCH
+        self.channels: int = 2 * vit.embed_dim
+        self.patches, self.positions, self.summary = vit.patch_embed, vit.pos_embed, vit.cls_token
+        self.blocks = vit.blocks[:blocks]
+        self.norms = nn.ModuleList(nn.LayerNorm(vit.embed_dim) for _ in range(2))
+
+    def tokens(self, images: Tensor, keep: Tensor | None = None) -> Tensor:
+        """[images, patches, channels]. `keep` indexes the patches to use, which speeds training."""
+        tokens = self.patches(images) + self.positions[:, 1:]
+        if keep is not None:
+            tokens = tokens.take_along_dim(keep[..., None], dim=1)
+        summary = (self.summary + self.positions[:, :1]).expand(tokens.shape[0], -1, -1)
+        half = len(self.blocks) // 2
+        middle = self.blocks[:half](torch.cat([summary, tokens], dim=1))
+        last = self.blocks[half:](middle)
+        return torch.cat([self.norms[0](middle), self.norms[1](last)], dim=2)[:, 1:]
+
+    def forward(self, images: Tensor) -> Tensor:
+        return self.tokens(images).transpose(1, 2).unflatten(2, (self.grid, self.grid))
