@@ -1,0 +1,209 @@
+"""Opens an untrusted file, chooses its video tracks and holds it to the limits."""
+
+import os
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import BinaryIO
+
+import av
+from av.codec.hwaccel import HWAccel
+from av.container import InputContainer
+from av.stream import Discard, Disposition
+
+from facesift.worker.errors import JobError
+from facesift.worker.media.damage import DemuxerLog, is_cut_short
+from facesift.worker.media.picture import displayed_size, render
+from facesift.worker.media.request import Progress, Request
+from facesift.worker.media.sampler import Sampler
+from facesift.worker.media.timeline import Timeline
+
+FORMATS = (
+    "mov,matroska,avi,mpegts,mpeg,flv,asf,ogg,mxf,dv,ivf,h264,hevc,m4v,mpegvideo,obu,yuv4mpegpipe,"
+    "gif,apng,jpeg_pipe,mjpeg,png_pipe,webp_pipe,bmp_pipe,tiff_pipe,"
+    "mp3,flac,wav,aac"  # Audio, to be able to say that it has no video.
+)
+"""Formats that hold their own data. Playlists and scripts, which name other files, are not here."""
+
+MAX_TRACKS = 8
+
+_NVDEC_BYTES = 8 * 2**20
+"""Smaller files are left to the CPU, since each file needs a CUDA context of its own."""
+
+_NOT_VIDEO = Disposition.attached_pic | Disposition.timed_thumbnails
+_TILE = Disposition.dependent
+
+# Left to themselves, these decoders return a damaged picture without flagging it.
+_SILENT_CODECS = {"hevc", "mjpeg"}
+
+
+class Reader:
+    def __init__(
+        self, request: Request, progress: Progress, log: DemuxerLog, heartbeat: Callable[[], None]
+    ) -> None:
+        self._request = request
+        self._progress = progress
+        self._log = log
+        self._heartbeat = heartbeat
+
+    def samples(self) -> Iterator[tuple[int, float, av.VideoFrame]]:
+        """Yield (track, time_s, displayed picture), one video track after another."""
+        self._log.clear()
+        # FFmpeg gets no file name, so that it goes by the content alone.
+        with open(os.open(self._request.path, os.O_RDONLY), "rb", buffering=0) as file:
+            with self._open(file) as container:
+                main, *others = _tracks(container)
+                if is_cut_short(file.fileno(), container):
+                    self._progress.complete = False
+                overlong = (container.duration or 0) / av.time_base > self._request.max_duration_s
+                if not overlong:
+                    yield from self._track(container, main, 0)
+            if overlong:
+                # Headers lie, so count the packets before refusing: far quicker than decoding.
+                with self._open(file) as container:
+                    stream = container.streams.video[main]
+                    for _ in self._packets(container, stream, Timeline(stream)):
+                        pass
+                with self._open(file) as container:
+                    yield from self._track(container, main, 0)
+            for track, index in enumerate(others, 1):
+                with self._open(file) as container:
+                    yield from self._track(container, index, track)
+
+    @contextmanager
+    def _open(self, file: BinaryIO) -> Iterator[InputContainer]:
+        size = os.fstat(file.fileno()).st_size
+        if not size:
+            raise JobError("unreadable", "The file is empty.")
+        container = None
+        if self._request.nvdec and size >= _NVDEC_BYTES and Path("/dev/nvidiactl").exists():
+            with suppress(av.FFmpegError):  # The GPU is full, or its video driver is missing.
+                cuda = HWAccel("cuda", allow_software_fallback=True, is_hw_owned=True)
+                container = self._open_with(file, cuda)
+        with container or self._open_with(file, None) as opened:
+            yield opened
+
+    def _open_with(self, file: BinaryIO, hwaccel: HWAccel | None) -> InputContainer:
+        file.seek(0)
+        # PyAV 19 no longer raises on tags that are not UTF-8, and has dropped the argument.
+        tags = {"metadata_errors": "ignore"} if av.__version__.startswith("18.") else {}
+        try:
+            return av.open(
+                file,
+                "r",
+                container_options={"format_whitelist": FORMATS, "protocol_whitelist": "none"},
+                options={"max_pixels": str(self._request.max_pixels)},
+                hwaccel=hwaccel,
+                **tags,  # type: ignore[call-overload]
+            )
+        except av.ArgumentError:
+            raise JobError(
+                "unsupported", "The file is a playlist, or in a format that is not accepted."
+            ) from None
+
+    def _track(
+        self, container: InputContainer, index: int, track: int
+    ) -> Iterator[tuple[int, float, av.VideoFrame]]:
+        request, progress = self._request, self._progress
+        stream = container.streams.video[index]
+        if stream.codec_context is None:
+            if not track:
+                raise JobError("unsupported", "There is no decoder for the video's codec.")
+            progress.complete = False
+            return
+        self._configure(stream)
+        # An earlier track is passed over, which still gives its size and duration.
+        passed_s = request.max_duration_s + 1 if track < request.start_track else 0.0
+        start_s = request.start_s if track == request.start_track else passed_s
+        timeline = Timeline(stream)
+        sampler = Sampler(stream, timeline, request.fps, request.clock_s, start_s)
+        aspect = stream.sample_aspect_ratio
+        for time_s, frame in sampler.frames(self._packets(container, stream, timeline)):
+            if not progress.width:
+                progress.width, progress.height = displayed_size(frame, aspect)
+            if time_s is not None:
+                self._check_pixels(*displayed_size(frame, aspect))
+                self._note_damage(sampler, container)
+                yield track, time_s, render(frame, aspect)
+        self._note_damage(sampler, container)
+        if sampler.duration_s is not None:
+            progress.decoded_s = max(progress.decoded_s, sampler.duration_s)
+        elif self._log.saw_oversized_picture():
+            raise self._too_many_pixels()
+        elif track:
+            progress.complete = False
+        else:
+            raise JobError("unreadable", f"No {stream.codec_context.name} frame could be decoded.")
+
+    def _configure(self, stream: av.VideoStream) -> None:
+        codec = stream.codec_context
+        self._check_pixels(codec.width, codec.height)
+        # The decoder counts a picture's padding against its limit.
+        codec.options = {"max_pixels": str(self._request.max_pixels * 9 // 8)}
+        if codec.name in _SILENT_CODECS:
+            codec.options["err_detect"] = "explode"
+        # Threads cost more than they save on small frames, and on a still.
+        large = (
+            codec.width * codec.height >= 640 * 360 and "_pipe" not in stream.container.format.name
+        )
+        codec.thread_count = (self._request.threads or min(_cores(), 4)) if large else 1
+        codec.thread_type = "AUTO"
+
+    def _packets(
+        self, container: InputContainer, stream: av.VideoStream, timeline: Timeline
+    ) -> Iterator[av.Packet]:
+        for other in container.streams:
+            other.discard = Discard.default if other is stream else Discard.all
+        try:
+            for packet in container.demux(stream):
+                self._heartbeat()
+                if packet.is_corrupt:
+                    self._progress.complete = False
+                if not packet.size:
+                    continue
+                timeline.stamp(packet)
+                if timeline.length_s > (limit_s := self._request.max_duration_s):
+                    raise JobError(
+                        "too_long", f"The video is over {limit_s:g} s (FACESIFT_MAX_DURATION_S)."
+                    )
+                yield packet
+        except av.FFmpegError:
+            self._progress.complete = False
+
+    def _note_damage(self, sampler: Sampler, container: InputContainer) -> None:
+        if self._log.saw_lost_data(container.format.name) or sampler.damaged:
+            self._progress.complete = False
+
+    def _check_pixels(self, width: int, height: int) -> None:
+        if width * height > self._request.max_pixels:
+            raise self._too_many_pixels()
+
+    def _too_many_pixels(self) -> JobError:
+        return JobError(
+            "too_many_pixels",
+            f"A frame has over {self._request.max_pixels:,} pixels (FACESIFT_MAX_PIXELS).",
+        )
+
+
+def _tracks(container: InputContainer) -> list[int]:
+    """Positions in `streams.video`, the main track first: the largest of those that move."""
+    streams = container.streams.video
+    tracks = [i for i, stream in enumerate(streams) if not stream.disposition & _NOT_VIDEO]
+    if not tracks:
+        raise JobError("no_video", "The file holds no video or picture.")
+    if any(streams[i].disposition & _TILE and streams[i].frames == 1 for i in tracks):
+        raise JobError("unsupported", "The picture is a tiled HEIC or AVIF; send it as a JPEG.")
+    if len(tracks) > MAX_TRACKS:
+        raise JobError("too_many_tracks", f"The file has over {MAX_TRACKS} video tracks.")
+
+    def rank(index: int) -> tuple[bool, int]:
+        codec = streams[index].codec_context
+        return streams[index].frames == 1, -codec.width * codec.height if codec else 0
+
+    return sorted(tracks, key=rank)
+
+
+def _cores() -> int:
+    if hasattr(os, "sched_getaffinity"):
+        return len(os.sched_getaffinity(0))
+    return os.cpu_count() or 1

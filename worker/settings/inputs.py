@@ -1,0 +1,52 @@
+"""Settings of where a job may read from, and of how much it may ask for."""
+
+from pathlib import Path
+from typing import Annotated, Any
+
+from pydantic import BaseModel, BeforeValidator, Field
+from pydantic_settings import NoDecode
+
+
+def _split(value: Any) -> Any:
+    if isinstance(value, str):
+        return [part.strip() for part in value.split(",") if part.strip()]
+    return value
+
+
+_Commas = BeforeValidator(_split)
+
+
+class InputSettings(BaseModel):
+    allowed_paths: Annotated[list[Path], NoDecode, _Commas] = Field(
+        [], description="Folders that a `file://` job may read from, comma-separated."
+    )
+    allowed_hosts: Annotated[list[str], NoDecode, _Commas] = Field(
+        [],
+        description="Hosts that an `http(s)://` job may read from, comma-separated: "
+        "`cdn.example.com` (ports 80 and 443), `*.example.com` or `store:9000`.",
+    )
+    allowed_buckets: Annotated[list[str], NoDecode, _Commas] = Field(
+        [], description="Buckets that an `s3://` job may read from, comma-separated."
+    )
+    s3_endpoint_url: str | None = Field(
+        None, description="An S3 server other than AWS. Credentials come from boto3's usual places."
+    )
+    fetch_attempts: int = Field(4, ge=1, description="Tries of a download that fails in passing.")
+    fetch_backoff_s: float = Field(
+        1, ge=0, description="The wait after the first failed try; it doubles after each."
+    )
+    fetch_stall_s: float = Field(30, gt=0, description="How long a server may stay silent.")
+    max_fetch_s: float = Field(3600, gt=0, description="How long one download may take.")
+    max_bytes: int = Field(64 * 2**30, gt=0, description="The largest file.")
+    max_pixels: int = Field(8192 * 8192, gt=0, description="The largest frame or still picture.")
+    max_duration_s: float = Field(4 * 3600, gt=0, description="The longest file.")
+    max_decode_s: float = Field(
+        4 * 3600, gt=0, description="How long one file may keep the pipeline waiting for frames."
+    )
+    decode_stall_s: float = Field(
+        60, gt=0, description="A decoder that makes no progress for this long is killed."
+    )
+    decode_threads: int = Field(
+        0, ge=0, description="Threads for each video's decoder. 0: one for each core, up to four."
+    )
+    nvdec: bool = Field(True, description="Decode large files on an NVIDIA GPU where there is one.")
