@@ -1,4 +1,4 @@
-"""The decoder process: requests come in on the socket that is its standard input."""
+"""The decoder process: requests and open files come in on the socket that is its standard input."""
 
 import json
 import os
@@ -8,7 +8,7 @@ import threading
 import time
 from concurrent.futures import Future, ThreadPoolExecutor
 from queue import SimpleQueue
-from typing import Any
+from typing import Any, BinaryIO
 
 import av
 
@@ -47,14 +47,14 @@ class Replies:
             self._channel.sendall(pixels)
 
 
-def answer(request: Request, replies: Replies, log: DemuxerLog) -> None:
+def answer(request: Request, file: BinaryIO, replies: Replies, log: DemuxerLog) -> None:
     def heartbeat() -> None:
         if time.monotonic() - replies.sent_at > _HEARTBEAT_S:
             replies.send(progress)
 
     progress = Progress()
     try:
-        for track, time_s, picture in Reader(request, progress, log, heartbeat).samples():
+        for track, time_s, picture in Reader(request, progress, log, heartbeat).samples(file):
             plane = picture.planes[0]
             shape, stride = (picture.height, picture.width), plane.line_size
             frame = {"time_s": time_s, "track": track, "shape": shape, "stride": stride}
@@ -73,20 +73,23 @@ def main() -> None:
     signal.signal(signal.SIGTERM, signal.SIG_IGN)
     channel = socket.socket(fileno=0)
     channel.setsockopt(socket.SOL_SOCKET, socket.SO_SNDBUF, 2**21)
-    requests: SimpleQueue[Request] = SimpleQueue()
+    requests: SimpleQueue[tuple[Request, int]] = SimpleQueue()
 
     def listen() -> None:
         # On a thread, so that even a hung decoder ends with its parent.
         try:
-            for line in channel.makefile():
-                requests.put(Request(**json.loads(line)))
+            while (message := socket.recv_fds(channel, 4096, 1))[0]:
+                requests.put((Request(**json.loads(message[0])), message[1][0]))
         finally:
             os._exit(0)
 
     threading.Thread(target=listen, daemon=True).start()
     replies, log = Replies(channel), DemuxerLog()
     while True:
-        answer(requests.get(), replies, log)
+        request, descriptor = requests.get()
+        # FFmpeg gets no file name, so that it goes by the content alone.
+        with os.fdopen(descriptor, "rb", buffering=0) as file:
+            answer(request, file, replies, log)
 
 
 if __name__ == "__main__":

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import os
+import stat
 import time
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -32,15 +34,24 @@ class Frame:
 class Decoding(Progress):
     """One pass over a file. The fields of `Progress` are final once the frames run out."""
 
-    def __init__(self, request: Request, settings: InputSettings) -> None:
+    def __init__(self, path: Path, request: Request, settings: InputSettings) -> None:
         super().__init__()
+        self._path = path
         self._request = request
         self._settings = settings
         self._decoder: Decoder | None = None
 
     def __enter__(self) -> Self:
-        self._decoder = acquire()
-        self._decoder.send(vars(self._request))
+        try:
+            descriptor = os.open(self._path, os.O_RDONLY | os.O_NONBLOCK)
+        except OSError as error:
+            raise file_error(error) from None
+        try:
+            check_file(descriptor, self._settings)
+            self._decoder = acquire()
+            self._decoder.send(vars(self._request), descriptor)
+        finally:
+            os.close(descriptor)
         return self
 
     def __exit__(self, *_: object) -> None:
@@ -77,6 +88,19 @@ class Decoding(Progress):
         return Frame(image=image, **where)
 
 
+def file_error(error: OSError) -> JobError:
+    if isinstance(error, FileNotFoundError):
+        return JobError("not_found", "The file does not exist.")
+    return JobError("unreadable", f"The file cannot be read: {error.strerror}.")
+
+
+def check_file(descriptor: int, settings: InputSettings) -> None:
+    status = os.fstat(descriptor)
+    if not stat.S_ISREG(status.st_mode):
+        raise JobError("unreadable", "This is not a regular file.")
+    check_size(status.st_size, settings)
+
+
 def check_size(size: int, settings: InputSettings) -> None:
     if size > settings.max_bytes:
         raise JobError(
@@ -99,16 +123,7 @@ def decode(
     `start_track` and `start_s` give the samples of a full pass from there on; damage before
     that point may go unreported. Raises `JobError`.
     """
-    try:
-        check_size(path.stat().st_size, settings)
-    except FileNotFoundError:
-        raise JobError("not_found", "The file does not exist.") from None
-    except OSError as error:
-        raise JobError("unreadable", f"The file cannot be read: {error.strerror}.") from None
-    if not path.is_file():
-        raise JobError("unreadable", "This is not a regular file.")
     request = Request(
-        path=str(path.absolute()),
         fps=fps,
         start_s=start_s,
         start_track=start_track,
@@ -118,4 +133,4 @@ def decode(
         threads=settings.decode_threads,
         nvdec=settings.nvdec,
     )
-    return Decoding(request, settings)
+    return Decoding(path, request, settings)

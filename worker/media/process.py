@@ -37,10 +37,10 @@ class Decoder:
                 start_new_session=True,
             )
 
-    def send(self, request: dict[str, Any]) -> None:
+    def send(self, request: dict[str, Any], descriptor: int) -> None:
         self._files += 1
         with suppress(ConnectionError):  # The next read reports the crash.
-            self._socket.sendall(json.dumps(request).encode() + b"\n")
+            socket.send_fds(self._socket, [json.dumps(request).encode()], [descriptor])
 
     def read_header(self, stall_s: float) -> dict[str, Any]:
         header = bytearray(HEADER_BYTES)

@@ -46,29 +46,27 @@ class Reader:
         self._log = log
         self._heartbeat = heartbeat
 
-    def samples(self) -> Iterator[tuple[int, float, av.VideoFrame]]:
+    def samples(self, file: BinaryIO) -> Iterator[tuple[int, float, av.VideoFrame]]:
         """Yield (track, time_s, displayed picture), one video track after another."""
         self._log.clear()
-        # FFmpeg gets no file name, so that it goes by the content alone.
-        with open(os.open(self._request.path, os.O_RDONLY), "rb", buffering=0) as file:
+        with self._open(file) as container:
+            main, *others = _tracks(container)
+            if is_cut_short(file.fileno(), container):
+                self._progress.complete = False
+            overlong = (container.duration or 0) / av.time_base > self._request.max_duration_s
+            if not overlong:
+                yield from self._track(container, main, 0)
+        if overlong:
+            # Headers lie, so count the packets before refusing: far quicker than decoding.
             with self._open(file) as container:
-                main, *others = _tracks(container)
-                if is_cut_short(file.fileno(), container):
-                    self._progress.complete = False
-                overlong = (container.duration or 0) / av.time_base > self._request.max_duration_s
-                if not overlong:
-                    yield from self._track(container, main, 0)
-            if overlong:
-                # Headers lie, so count the packets before refusing: far quicker than decoding.
-                with self._open(file) as container:
-                    stream = container.streams.video[main]
-                    for _ in self._packets(container, stream, Timeline(stream)):
-                        pass
-                with self._open(file) as container:
-                    yield from self._track(container, main, 0)
-            for track, index in enumerate(others, 1):
-                with self._open(file) as container:
-                    yield from self._track(container, index, track)
+                stream = container.streams.video[main]
+                for _ in self._packets(container, stream, Timeline(stream)):
+                    pass
+            with self._open(file) as container:
+                yield from self._track(container, main, 0)
+        for track, index in enumerate(others, 1):
+            with self._open(file) as container:
+                yield from self._track(container, index, track)
 
     @contextmanager
     def _open(self, file: BinaryIO) -> Iterator[InputContainer]:

@@ -7,7 +7,6 @@ from dataclasses import dataclass
 class Request:
     """The arguments of `decode`, and the settings that the decoder needs."""
 
-    path: str
     fps: float
     start_s: float
     start_track: int
