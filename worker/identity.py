@@ -4,12 +4,37 @@ import numpy as np
 from numpy.typing import NDArray
 from pydantic import BaseModel
 
+from facesift.models.crop import Floats, Image, crop_face
+from facesift.models.identity import embedder_graph
+from facesift.models.runtime import Runtime
+from facesift.worker.errors import SetupError
+from facesift.worker.settings import Settings
+
 Vector = NDArray[np.float32]
 
 MAX_REMEMBERED = 256
 """People whose faces a gallery holds. Beyond it, the one seen longest ago is forgotten."""
 MAX_VIEWS = 6
 """Views held for each person, such as frontal, in profile and in another light."""
+
+
+class Embedder:
+    """Turns faces into unit vectors, whose cosine is high for one person. Thread-safe."""
+
+    def __init__(self, settings: Settings, runtime: Runtime) -> None:
+        try:
+            spec, graph = embedder_graph(settings.embedder, settings.embedder_weights)
+        except OSError as error:
+            raise SetupError(f"FACESIFT_EMBEDDER_WEIGHTS cannot be read: {error}") from error
+        self.name = graph.key
+        """Vectors can be compared only if they come from embedders of one name."""
+        self.same_person = spec.same_person
+        self.same_track = spec.same_track
+        self._crop = spec.crop
+        self._engine = runtime.load(graph)
+
+    def embed(self, image: Image, box: Floats, landmarks: Floats) -> Vector:
+        return _unit(self._engine(crop_face(image, box, landmarks, self._crop)[None]))[0]
 
 
 class Gallery(BaseModel):
