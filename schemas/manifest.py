@@ -79,6 +79,12 @@ class Calibration(Spec):
     core_share: float = Field(0.5, ge=0, le=1, description="CORE's weight when both are held.")
     slope: float = Field(1.0, gt=0)
     bias: float = 0.0
+    look_cost: float = Field(
+        0.25, ge=0, description="Raw logits taken off for each e-fold more face time examined."
+    )
+    brevity_cost: float = Field(
+        1.0, ge=0, description="Raw logits taken off a face that was barely seen."
+    )
     thresholds: Thresholds = Thresholds()
     fitted_on: str | None = Field(None, description="The data that set these; null if none did.")
 

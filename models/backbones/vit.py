@@ -1,5 +1,7 @@
 """The first blocks of DINOv2-S (Oquab et al., 2023), as a trunk that both detectors share."""
 
+from typing import Self
+
 import torch
 from torch import Tensor, nn
 
@@ -27,6 +29,12 @@ class VitTrunk(nn.Module):
         self.patches, self.positions, self.summary = vit.patch_embed, vit.pos_embed, vit.cls_token
         self.blocks = vit.blocks[:blocks]
         self.norms = nn.ModuleList(nn.LayerNorm(vit.embed_dim) for _ in range(2))
+
+    def train(self, mode: bool = True) -> Self:
+        # On a CPU, fused attention's backward pass takes a quarter of each training step.
+        for block in self.blocks:
+            block.attn.fused_attn = not mode or self.positions.is_cuda
+        return super().train(mode)
 
     def tokens(self, images: Tensor, keep: Tensor | None = None) -> Tensor:
         """[images, patches, channels]. `keep` indexes the patches to use, which speeds training."""

@@ -1,0 +1,1 @@
+"""Forgeries made from real faces, so that a detector can be trained without any."""

@@ -1,0 +1,91 @@
+"""An aligned face on a fixed canvas, and the image operations that synthesis is made of."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import cv2
+import numpy as np
+from numpy.random import Generator
+from numpy.typing import NDArray
+
+from facesift.models.crop import Floats, Image, similarity, warp
+
+Pixels = NDArray[Any]
+"""Float32 RGB on the scale of bytes, or a float32 mask from 0 to 1."""
+
+SIDE = 208
+# Tight, because open face sets have little margin and padding must not become a cue.
+TEMPLATE = ((0.315, 0.27), (0.685, 0.27), (0.5, 0.5), (0.34, 0.70), (0.66, 0.70))
+GRID = np.stack(np.meshgrid(np.arange(SIDE), np.arange(SIDE)), axis=2).astype(np.float32)
+
+
+@dataclass(frozen=True)
+class Face:
+    pixels: Pixels
+    landmarks: Floats
+
+
+def alignment(landmarks: Floats) -> Floats:
+    return similarity(landmarks, np.array(TEMPLATE) * SIDE)
+
+
+def moved(points: Floats, matrix: Floats) -> Floats:
+    return points @ matrix[:, :2].T + matrix[:, 2]
+
+
+def align(picture: Image, landmarks: Floats, mirror: bool = False) -> Face:
+    if mirror:
+        picture = np.asarray(cv2.flip(picture, 1), np.uint8)
+        landmarks = (landmarks * (-1, 1) + (picture.shape[1] - 1, 0))[[1, 0, 2, 4, 3]]
+    matrix = alignment(landmarks)
+    return Face(warp(picture, matrix, SIDE).astype(np.float32), moved(landmarks, matrix))
+
+
+def to_bytes(pixels: Pixels) -> Image:
+    return np.asarray(cv2.convertScaleAbs(np.maximum(pixels, 0)), np.uint8)
+
+
+def resize(pixels: Pixels, side: int, enlarge: int = cv2.INTER_LINEAR) -> Pixels:
+    method = cv2.INTER_AREA if side < len(pixels) else enlarge
+    return cv2.resize(pixels, (side, side), interpolation=method)
+
+
+def blur(pixels: Pixels, sigma: float) -> Pixels:
+    if sigma < 4:
+        return cv2.GaussianBlur(pixels, (0, 0), sigma)
+    side = len(pixels)
+    return resize(cv2.GaussianBlur(resize(pixels, side // 4), (0, 0), sigma / 4), side)
+
+
+def sharpen(pixels: Pixels, sigma: float, amount: float) -> Pixels:
+    return cv2.addWeighted(pixels, 1 + amount, blur(pixels, sigma), -amount, 0)
+
+
+def smooth_skin(pixels: Pixels, contrast: float, radius: int) -> Pixels:
+    """A guided filter: flattens texture weaker than `contrast` and keeps the edges."""
+    window = (2 * radius + 1,) * 2
+    mean = cv2.blur(pixels, window)
+    variance = np.maximum(cv2.blur(pixels * pixels, window) - mean * mean, 0)
+    gain = variance / (variance + contrast**2)
+    return cv2.blur(gain, window) * pixels + cv2.blur(mean - gain * mean, window)
+
+
+def displace(pixels: Pixels, flow: Pixels) -> Pixels:
+    """Reads each pixel from where `flow` points."""
+    places: Any = (GRID + flow).astype(np.float32)
+    return cv2.remap(pixels, places, None, cv2.INTER_CUBIC, borderMode=cv2.BORDER_REFLECT)
+
+
+def smooth_noise(rng: Generator, cells: int, channels: int) -> Pixels:
+    """A random field of unit strength that varies over a `cells`-th of the canvas."""
+    return resize(rng.standard_normal((cells, cells, channels), np.float32), SIDE, cv2.INTER_CUBIC)
+
+
+def mix(base: Pixels, over: Pixels, mask: Pixels) -> Pixels:
+    return cv2.blendLinear(over, base, mask, 1 - mask)
+
+
+def detail(pixels: Pixels) -> float:
+    """How much fine structure the middle of a face has, in grey levels."""
+    middle = pixels[SIDE // 5 : -SIDE // 5, SIDE // 4 : -SIDE // 4, 1]
+    return float((blur(middle, 0.7) - blur(middle, 1.6)).std())

@@ -1,0 +1,75 @@
+"""Where a forgery is pasted: the shapes that swap and lip-sync tools use, from five landmarks."""
+
+import cv2
+import numpy as np
+from numpy.random import Generator
+
+from facesift.models.crop import Floats
+from facesift.training.synthesis.canvas import SIDE, Pixels, blur
+
+EYE_GAP = 0.37 * SIDE
+
+
+def _feathered(rng: Generator, outline: Floats, softness: tuple[float, float]) -> Pixels:
+    mask = np.zeros((SIDE, SIDE), np.float32)
+    cv2.fillPoly(mask, [outline.round().astype(np.int32)], (1.0,))
+    return blur(mask, float(np.exp(rng.uniform(*np.log(softness))))).clip(0, 1)
+
+
+def _box(left: float, top: float, right: float, bottom: float) -> Floats:
+    return np.array([[left, top], [right, top], [right, bottom], [left, bottom]])
+
+
+def _oval(rng: Generator, centre: Floats, width: float, height: float) -> Floats:
+    angles = np.linspace(0, 2 * np.pi, 14, endpoint=False)
+    radii = rng.uniform(0.92, 1.08, (14, 1)) * (width, height) * EYE_GAP
+    return centre + radii * np.column_stack([np.cos(angles), np.sin(angles)])
+
+
+def face(rng: Generator, landmarks: Floats) -> Pixels:
+    """From the inner features alone up to the whole face, sometimes a plain rectangle."""
+    left_eye, right_eye, nose, left_lip, right_lip = landmarks
+    # A turned head shows much cheek on one side and almost none on the other.
+    turn = float(np.clip((nose[0] - landmarks[[0, 1, 3, 4], 0].mean()) / EYE_GAP, -0.35, 0.35))
+    reach = rng.uniform(0.26, 0.55)
+    left, right = (max(0.1, reach + side * turn) * EYE_GAP for side in (1, -1))
+    brow, chin = rng.uniform(0.22, 0.7) * EYE_GAP, rng.uniform(0.28, 0.75) * EYE_GAP
+    if rng.random() < 0.15:
+        top, bottom = left_eye[1] - brow, left_lip[1] + chin * 0.8
+        box = _box(left_eye[0] - left, top, right_eye[0] + right, bottom)
+        return _feathered(rng, box, (0.7, 5))
+    outline = np.array(
+        [
+            left_eye + np.array([-left, 0]),
+            left_eye + np.array([-left * 0.6, -brow * 0.85]),
+            (left_eye + right_eye) / 2 + (0, -brow),
+            right_eye + np.array([right * 0.6, -brow * 0.85]),
+            right_eye + np.array([right, 0]),
+            right_lip + np.array([right * 0.8, 0]),
+            right_lip + np.array([0, chin * 0.8]),
+            (left_lip + right_lip) / 2 + (0, chin),
+            left_lip + np.array([0, chin * 0.8]),
+            left_lip + np.array([-left * 0.8, 0]),
+        ]
+    )
+    return _feathered(rng, outline + rng.normal(0, 3, outline.shape), (1.5, 12))
+
+
+def mouth(rng: Generator, landmarks: Floats) -> Pixels:
+    """The lips, the jaw, or the lower half of the face's box."""
+    centre, kind = landmarks[3:].mean(axis=0), rng.random()
+    if kind < 0.3:
+        half, top = rng.uniform(0.85, 1.25) * EYE_GAP, landmarks[2, 1] + rng.uniform(-20, 10)
+        box = _box(centre[0] - half, top, centre[0] + half, rng.uniform(0.88, 1.05) * SIDE)
+        return _feathered(rng, box, (0.6, 4))
+    if kind < 0.7:
+        jaw = _oval(rng, centre + np.array([0, 4]), rng.uniform(0.65, 1), rng.uniform(0.5, 0.75))
+        return _feathered(rng, jaw, (2, 9))
+    lips = _oval(rng, centre + np.array([0, 3]), rng.uniform(0.5, 0.65), rng.uniform(0.27, 0.45))
+    return _feathered(rng, lips, (2, 6))
+
+
+def head(rng: Generator, landmarks: Floats) -> Pixels:
+    """All of the head: what stays sharp before a blurred background."""
+    centre = landmarks[[0, 1, 3, 4]].mean(axis=0) - (0, 20)
+    return _feathered(rng, _oval(rng, centre, rng.uniform(1.15, 1.4), 2), (1.5, 5))

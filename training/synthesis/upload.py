@@ -1,0 +1,113 @@
+"""What a camera, an editor and a platform do to footage, done alike to the real and the fake.
+
+Everything here happens to genuine videos, so none of it may become a sign of forgery.
+"""
+
+from collections.abc import Sequence
+from fractions import Fraction
+
+import av
+import cv2
+import numpy as np
+from numpy.random import Generator
+
+from facesift.models.crop import Floats, Image
+from facesift.training.synthesis import masks
+from facesift.training.synthesis.canvas import (
+    SIDE,
+    Face,
+    Pixels,
+    blur,
+    mix,
+    resize,
+    sharpen,
+    smooth_noise,
+    smooth_skin,
+    to_bytes,
+)
+
+
+def filmed(rng: Generator, face: Face) -> Face:
+    """The face as it might be before anyone forges it: retouched, noisy or already compressed."""
+    pixels = face.pixels
+    if rng.random() < 0.5:
+        # Broadcast footage is better exposed than snapshots are.
+        brightest = np.quantile(pixels[40:-40:4, 50:-50:4].max(axis=2), 0.9) + 1
+        pixels = pixels * float(np.clip(rng.uniform(170, 240) / brightest, 0.8, 2))
+    if rng.random() < 0.15:
+        pixels = smooth_skin(pixels, rng.uniform(3, 10), rng.integers(2, 5).item())
+    if rng.random() < 0.1:
+        pixels = mix(blur(pixels, rng.uniform(2, 6)), pixels, masks.head(rng, face.landmarks))
+    if rng.random() < 0.2:
+        pixels = pixels + smooth_noise(rng, rng.integers(80, SIDE).item(), 3) * rng.uniform(1, 4)
+    return Face(pixels.clip(0, 255), face.landmarks)
+
+
+def uploaded(rng: Generator, clips: Sequence[Sequence[Pixels]], damage: float) -> list[list[Image]]:
+    """Each clip after the same edit, rescale and compression; `damage` runs from 0 to 1."""
+    # Stacked, the frames share each random choice.
+    frames, side = len(clips[0]), 2 * round(SIDE / 2 * 0.36**damage)
+    stack = _edited(rng, np.vstack([resize(frame, side) for clip in clips for frame in clip]))
+    pictures = to_bytes(stack).reshape(len(clips), frames, side, side, 3)
+    # Side by side, the clips share one pass through the codec.
+    film = [np.hstack(list(moment)) for moment in pictures.swapaxes(0, 1)]
+    kind = rng.random()
+    if kind < 0.7:
+        film = _through_video_codec(rng, film)
+    elif kind < 0.85:
+        quality = [cv2.IMWRITE_JPEG_QUALITY, rng.integers(40, 96).item()]
+        coded = (cv2.imencode(".jpg", frame, quality)[1] for frame in film)
+        film = [np.asarray(cv2.imdecode(data, cv2.IMREAD_COLOR), np.uint8) for data in coded]
+    return [[frame[:, i * side : (i + 1) * side] for frame in film] for i in range(len(clips))]
+
+
+def _edited(rng: Generator, stack: Pixels) -> Pixels:
+    side = stack.shape[1]
+    if rng.random() < 0.7:
+        stack = cv2.transform(stack, _grade(rng))
+    kind = rng.random()
+    if kind < 0.12:
+        stack = blur(stack, rng.uniform(0.5, 1.3))
+    elif kind < 0.2:
+        streak = np.zeros((7, 7), np.float32)
+        x, y = rng.integers(-3, 4, 2).tolist()
+        cv2.line(streak, (3 - x, 3 - y), (3 + x, 3 + y), (1.0,))
+        stack = cv2.filter2D(stack, -1, streak / streak.sum())
+    elif kind < 0.4:
+        stack = sharpen(stack, rng.uniform(0.7, 2), rng.uniform(0.2, 1.1))
+    if rng.random() < 0.12:
+        stack = stack + rng.standard_normal(stack.shape, np.float32) * rng.uniform(1, 5)
+    if rng.random() < 0.1:
+        # A caption, a logo or a microphone in front of the face.
+        x, y = (rng.uniform(0, 0.9, 2) * side).astype(int)
+        width, height = (rng.uniform((0.1, 0.06), (0.5, 0.25)) * side).astype(int)
+        stack.reshape(-1, side, side, 3)[:, y : y + height, x : x + width] = rng.uniform(0, 255, 3)
+    return stack
+
+
+def _grade(rng: Generator) -> Floats:
+    """A 3x4 colour matrix: saturation, white balance, contrast and brightness."""
+    saturation = 0 if rng.random() < 0.04 else rng.uniform(0.65, 1.4)
+    gains = rng.normal(1, 0.05, (3, 1)) * (rng.uniform(0.75, 1.2) if rng.random() < 0.9 else 0.45)
+    matrix = gains * (np.eye(3) * saturation + (1 - saturation) / 3)
+    return np.column_stack([matrix, np.full(3, rng.uniform(-12, 20))])
+
+
+def _through_video_codec(rng: Generator, film: list[Image]) -> list[Image]:
+    if rng.random() < 0.88:
+        names, options = ("libx264", "h264"), {"preset": "veryfast", "qp": rng.integers(20, 37)}
+    else:
+        level = rng.integers(20, 50)
+        names = ("libvpx-vp9", "vp9")
+        options = {"deadline": "realtime", "cpu-used": 8, "crf": level, "b": 0}
+    encoder = av.CodecContext.create(names[0], "w")
+    decoder = av.CodecContext.create(names[1], "r")
+    assert isinstance(encoder, av.VideoCodecContext) and isinstance(decoder, av.VideoCodecContext)
+    encoder.height, encoder.width = film[0].shape[:2]
+    encoder.pix_fmt, encoder.time_base = "yuv420p", Fraction(1, 25)
+    encoder.options = {name: str(value) for name, value in options.items()}
+    encoder.thread_count = decoder.thread_count = 1
+    frames = [av.VideoFrame.from_ndarray(picture, format="rgb24") for picture in film]
+    packets = [packet for frame in [*frames, None] for packet in encoder.encode(frame)]
+    decoded = [frame for packet in [*packets, None] for frame in decoder.decode(packet)]
+    return [np.asarray(frame.to_ndarray(format="rgb24"), np.uint8) for frame in decoded]
