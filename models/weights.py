@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from pathlib import Path
 
 import torch
-from safetensors.torch import load_file, save_file
+from safetensors.torch import load_file, save
 from torch import Tensor
 
 SCALE = ":scale"
@@ -22,7 +22,8 @@ def save_weights(path: Path, weights: Mapping[str, Tensor], compact: bool = Fals
             stored[name + SCALE] = scale.clamp_min(1e-12)
             tensor = (tensor / stored[name + SCALE]).round().to(torch.int8)
         stored[name] = tensor
-    save_file(stored, path)
+    # safetensors' own save_file would leave a file that only its owner can read.
+    path.write_bytes(save(stored))
 
 
 def load_weights(path: Path) -> dict[str, Tensor]:

@@ -31,6 +31,7 @@ class Reason(StrEnum):
     STREAM_ABANDONED = "stream_abandoned"
     STATE_LOST = "state_lost"
     MODEL_CHANGED = "model_changed"
+    DETAILS_DROPPED = "details_dropped"
 
 
 class Span(BaseModel):

@@ -20,6 +20,7 @@ NOT_EXAMINED_THROUGHOUT = frozenset(
         Reason.SEGMENT_MISSING,
         Reason.STREAM_ABANDONED,
         Reason.STATE_LOST,
+        Reason.MODEL_CHANGED,
     }
 )
 
