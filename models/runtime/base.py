@@ -6,7 +6,6 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-import cv2
 import numpy as np
 from numpy.typing import NDArray
 
@@ -49,28 +48,27 @@ class Runtime(ABC):
     name: str
 
     def __init__(self, cache: Path) -> None:
+        import cv2
+
         self.cache = cache
         # Unlike os.cpu_count, this respects affinity and a container's CPU quota.
         self.cores = cv2.getNumberOfCPUs()
         self.concurrency = self.cores
         """How many calls at once keep an engine busy."""
-        self._rows = self._slots = 0
+        self.rows = self.capacity = 0
+        """Over all batches so far: the rows that held real input, and all rows."""
 
     @abstractmethod
     def load(self, graph: Graph) -> Engine:
         """An engine that agrees with eager PyTorch. Raises EngineError."""
-
-    def batch_fill(self) -> float:
-        """The share of all batch rows so far that held real input."""
-        return self._rows / self._slots if self._slots else 1.0
 
     def in_batches(self, run: Engine, size: int) -> Engine:
         """Lets `run`, which takes exactly `size` rows, take any number."""
 
         def engine(rows: Pixels) -> Outputs:
             count, spare = len(rows), -len(rows) % size
-            self._rows += count
-            self._slots += count + spare
+            self.rows += count
+            self.capacity += count + spare
             if spare:
                 rows = np.concatenate([rows, np.zeros((spare, *rows.shape[1:]), np.uint8)])
             rows = np.ascontiguousarray(rows)

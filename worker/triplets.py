@@ -1,0 +1,61 @@
+"""Gathers each track's consecutive faces into the groups that the detectors take."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+
+import numpy as np
+from pydantic import BaseModel
+
+from facesift.models.crop import Image
+from facesift.schemas.manifest import Architecture
+
+
+class Sample(BaseModel):
+    """One cropped face."""
+
+    person: int
+    time_s: float
+    box: tuple[int, int, int, int]
+    pixels: bytes
+    scored: bool = False
+
+
+@dataclass(frozen=True)
+class Triplet:
+    """Consecutive faces of one track: three of them, or as many as the model takes."""
+
+    faces: Image
+    fresh: dict[int, Sample]
+    """By position, the faces that are neither padding nor part of an earlier triplet."""
+
+
+class Triplets(BaseModel):
+    """Each track's last few faces. Biometric data."""
+
+    recent: dict[int, list[Sample]] = {}
+
+    def add(self, samples: Mapping[int, Sample], architecture: Architecture) -> Iterator[Triplet]:
+        """Takes one frame's faces by track, and gives the triplets that are now due.
+
+        A track without a face in this frame has ended. Its last triplet reaches back to faces that
+        were scored already, and repeats one only if the whole track was too short.
+        """
+        for track in [track for track in self.recent if track not in samples]:
+            if not (last := self.recent.pop(track))[-1].scored:
+                yield _triplet(last, architecture)
+        for track, sample in samples.items():
+            last = self.recent[track] = [*self.recent.get(track, []), sample][
+                -architecture.frames :
+            ]
+            if len(last) == architecture.frames and not last[0].scored:
+                yield _triplet(last, architecture)
+
+
+def _triplet(samples: list[Sample], architecture: Architecture) -> Triplet:
+    fresh = {index: sample for index, sample in enumerate(samples) if not sample.scored}
+    for sample in samples:
+        sample.scored = True
+    padded = samples + samples[-1:] * (architecture.frames - len(samples))
+    pixels = np.frombuffer(b"".join(sample.pixels for sample in padded), np.uint8)
+    size = architecture.crop.size
+    return Triplet(pixels.reshape(-1, size, size, 3), fresh)
