@@ -5,10 +5,15 @@ import numpy as np
 from pydantic import BaseModel
 
 from facesift.models.crop import Image
-from facesift.schemas.verdict import Evidence
+from facesift.worker.policy.record import FUSED, Observation
 
-MAX_EXHIBITS = 24
+MAX_EXHIBITS = 16
 """The most suspicious faces kept for one video, over all its people."""
+# The heat map is drawn from this copy, and the detectors notice compression.
+_NEARLY_LOSSLESS = [
+    *(cv2.IMWRITE_JPEG_QUALITY, 98),
+    *(cv2.IMWRITE_JPEG_SAMPLING_FACTOR, cv2.IMWRITE_JPEG_SAMPLING_FACTOR_444),
+]
 
 
 class Exhibit(BaseModel):
@@ -16,7 +21,7 @@ class Exhibit(BaseModel):
 
     person: int
     time_s: float
-    score: float
+    logit: float
     jpeg: bytes
 
     def face(self) -> Image:
@@ -28,17 +33,12 @@ class Exhibits(BaseModel):
 
     faces: list[Exhibit] = []
 
-    def update(self, person: int, evidence: list[Evidence], time_s: float, face: Image) -> None:
+    def update(self, person: int, evidence: list[Observation], time_s: float, face: Image) -> None:
         """Follows a person's `evidence` after their `face` at `time_s` has been scored."""
-        scores = {sighting.time_s: sighting.score for sighting in evidence}
-        kept = [held for held in self.faces if held.person != person or held.time_s in scores]
-        if time_s in scores:
-            jpeg = encode(face, quality=95)
-            kept.append(Exhibit(person=person, time_s=time_s, score=scores[time_s], jpeg=jpeg))
-        self.faces = sorted(kept, key=lambda held: -held.score)[:MAX_EXHIBITS]
-
-
-def encode(picture: Image, quality: int) -> bytes:
-    """An RGB picture as a JPEG file."""
-    bgr = cv2.cvtColor(picture, cv2.COLOR_RGB2BGR)
-    return cv2.imencode(".jpg", bgr, [cv2.IMWRITE_JPEG_QUALITY, quality])[1].tobytes()
+        logits = {each.time_s: each.logits[FUSED] for each in evidence}
+        kept = [held for held in self.faces if held.person != person or held.time_s in logits]
+        if time_s in logits:
+            bgr = cv2.cvtColor(face, cv2.COLOR_RGB2BGR)
+            jpeg = cv2.imencode(".jpg", bgr, _NEARLY_LOSSLESS)[1].tobytes()
+            kept.append(Exhibit(person=person, time_s=time_s, logit=logits[time_s], jpeg=jpeg))
+        self.faces = sorted(kept, key=lambda held: -held.logit)[:MAX_EXHIBITS]

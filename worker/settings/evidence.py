@@ -1,9 +1,10 @@
 """Settings of face identity and of the evidence pages."""
 
+import re
 from pathlib import Path
 from typing import Literal
 
-from pydantic import BaseModel, Field
+from pydantic import BaseModel, Field, field_validator
 
 
 class EvidenceSettings(BaseModel):
@@ -20,3 +21,15 @@ class EvidenceSettings(BaseModel):
         description="A folder or `s3://bucket/prefix` to which the worker writes a page of "
         "evidence for each `fake` or `review` verdict. The pages show faces. Unset: none.",
     )
+
+    @field_validator("evidence_uri")
+    @classmethod
+    def _as_uri(cls, place: str | None) -> str | None:
+        """Verdicts link to the pages, so a folder becomes an absolute `file://` URI."""
+        if not place:
+            return None
+        if "://" not in place:
+            place = Path(place).expanduser().absolute().as_uri()
+        if not re.match("file:///|s3://[^/]", place):
+            raise ValueError("give a folder, or s3://bucket/prefix")
+        return place.removesuffix("/")
