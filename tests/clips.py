@@ -14,6 +14,7 @@ import numpy as np
 import skimage.data
 
 from deploy.samples import film, picture
+from facesift.worker.live import segments
 
 
 def portrait(who="astronaut", seconds=2.0, size=(320, 240), fps=15, face=0.4):
@@ -69,7 +70,13 @@ def write(
     with av.open(str(path), "w", container_options=container_options or {}) as container:
         rate = Fraction(fps).limit_denominator(1001)
         stream = container.add_stream(codec, rate=rate)
-        stream.height, stream.width = frames[0].shape[:2]
+        frames = [
+            av.VideoFrame.from_ndarray(np.ascontiguousarray(f), "rgb24")
+            if isinstance(f, np.ndarray)
+            else f
+            for f in frames
+        ]
+        stream.width, stream.height = frames[0].width, frames[0].height
         stream.pix_fmt = pix_fmt
         stream.options = {"g": str(round(fps)), **defaults.get(codec, {}), **(options or {})}
         stream.codec_context.thread_count = 1
@@ -77,8 +84,7 @@ def write(
             stream.codec_context.time_base = Fraction(1, 1000)
         if prepare:
             prepare(stream)
-        for index, image in enumerate(frames):
-            frame = av.VideoFrame.from_ndarray(np.ascontiguousarray(image), "rgb24")
+        for index, frame in enumerate(frames):
             frame.pts = index if times is None else round(times[index] * 1000)
             frame.time_base = 1 / rate if times is None else Fraction(1, 1000)
             container.mux(stream.encode(frame))
@@ -89,8 +95,6 @@ def write(
 def split(path, segment_s=1.0, fragmented=False):
     """MPEG-TS segments cut at keyframes; or, `fragmented`, [init, fragment, fragment, ...]."""
     if not fragmented:
-        from facesift.worker.live import segments
-
         return list(segments(str(path), segment_s))
     buffer = io.BytesIO()
     options = {
@@ -111,3 +115,53 @@ def split(path, segment_s=1.0, fragmented=False):
         parts[-1] += data[:length]
         data = data[length:]
     return parts
+
+
+def write_turned(path, frames, degrees=0, mirror=False):
+    """Stored on its side or mirrored, with a display matrix that puts it right."""
+    stored = [np.rot90(image[:, ::-1] if mirror else image, -degrees // 90) for image in frames]
+    return write(path, stored, prepare=lambda s: s.set_display_rotation(degrees, hflip=mirror))
+
+
+def write_anamorphic(path, frames):
+    """Stored at three quarters of its width, as HDV is."""
+
+    def prepare(stream):
+        stream.codec_context.sample_aspect_ratio = Fraction(4, 3)
+
+    squeezed = [cv2.resize(f, None, fx=0.75, fy=1, interpolation=cv2.INTER_AREA) for f in frames]
+    return write(path, squeezed, prepare=prepare)
+
+
+def write_interlaced(path, frames, fps=15):
+    """Each stored frame weaves two of these, so give twice as many."""
+    woven = [image.copy() for image in frames[::2]]
+    for image, later in zip(woven, frames[1::2], strict=True):
+        image[::2] = later[::2]
+    return write(path, woven, fps, options={"x264-params": "bff=1"})
+
+
+def write_hdr(path, frames, curve):
+    """As 10-bit "pq" or "hlg" in BT.2020, with white at 203 cd/m² (ITU-R BT.2408)."""
+    to_bt2020 = [[0.6274, 0.3293, 0.0433], [0.0691, 0.9195, 0.0114], [0.0164, 0.0880, 0.8956]]
+
+    def signal(image):
+        nits = 203 * (image / np.float32(255)) ** 2.4 @ np.float32(to_bt2020).T
+        if curve == "pq":
+            y = (nits / 10000) ** 0.1593017578125
+            return ((0.8359375 + 18.8515625 * y) / (1 + 18.6875 * y)) ** 78.84375
+        luminance = np.maximum(nits @ np.float32([0.2627, 0.678, 0.0593]) / 1000, 1e-9)
+        scene = nits / 1000 * luminance[..., None] ** (-1 / 6)
+        high = 0.17883277 * np.log(np.maximum(12 * scene - 0.28466892, 1e-9)) + 0.55991073
+        return np.where(scene <= 1 / 12, np.sqrt(3 * scene), high)
+
+    def encode(image):
+        frame = av.VideoFrame.from_ndarray((signal(image) * 65535).astype(np.uint16), "rgb48le")
+        return frame.reformat(format="yuv420p10le", dst_colorspace="BT2020", dst_color_range="MPEG")
+
+    def prepare(stream):
+        codec = stream.codec_context
+        codec.color_trc, codec.color_primaries = {"pq": 16, "hlg": 18}[curve], 9
+        codec.colorspace, codec.color_range = 9, 1
+
+    return write(path, [encode(image) for image in frames], pix_fmt="yuv420p10le", prepare=prepare)

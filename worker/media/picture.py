@@ -30,12 +30,12 @@ _reformatter = VideoReformatter()
 
 
 def displayed_size(frame: av.VideoFrame, pixel_aspect: Fraction | None) -> tuple[int, int]:
-    return _size(frame, pixel_aspect, _orientation(frame))
+    return _size(frame, pixel_aspect, orientation(frame))
 
 
 def render(frame: av.VideoFrame, pixel_aspect: Fraction | None) -> av.VideoFrame:
     """Deinterlace, turn upright, make the pixels square and map HDR to SDR. Returns RGB24."""
-    turns = _orientation(frame)
+    turns = orientation(frame)
     width, height = _size(frame, pixel_aspect, turns)
     curve, wide = _HDR_CURVES.get(frame.color_trc), frame.color_primaries == ColorPrimaries.BT2020
     if frame.format.name == "cuda":
@@ -59,11 +59,13 @@ def _convert(frame: av.VideoFrame, width: int, height: int, pixels: str) -> av.V
 
 def _size(frame: av.VideoFrame, pixel_aspect: Fraction | None, turns: _Filters) -> tuple[int, int]:
     width = max(int(frame.width * float(pixel_aspect or 1) + 0.5), 1)
+    if abs(width - frame.width) <= 1:  # An encoder's rounding; resampling would only blur.
+        width = frame.width
     sideways = any(name == "transpose" for name, _ in turns)
     return (frame.height, width) if sideways else (width, frame.height)
 
 
-def _orientation(frame: av.VideoFrame) -> _Filters:
+def orientation(frame: av.VideoFrame) -> _Filters:
     """The display matrix, or a photo's EXIF orientation, to the nearest quarter turn."""
     # `frame.side_data` would make a reference cycle, and keep the frame until a collection.
     matrix = SideDataContainer(frame).get("DISPLAYMATRIX")
@@ -73,7 +75,8 @@ def _orientation(frame: av.VideoFrame) -> _Filters:
     if abs(b) > abs(a):
         turns = {(True, True): "cclock_flip", (True, False): "clock", (False, True): "cclock"}
         return (("transpose", turns.get((b > 0, c > 0), "clock_flip")),)
-    return tuple((name, "") for name, scale in (("hflip", a), ("vflip", d)) if scale < 0)
+    # `vflip` only makes the stride negative.
+    return ((("hflip", ""),) if a < 0 else ()) + ((("vflip", ""), ("copy", "")) if d < 0 else ())
 
 
 @lru_cache(maxsize=2)

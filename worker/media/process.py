@@ -20,6 +20,9 @@ HEADER_BYTES = 512
 
 _TICK_S = 0.25
 
+# Otherwise glibc returns each frame's buffer to the kernel, and faults the next one in again.
+_KEEP_FREED_MEMORY = {"MALLOC_MMAP_THRESHOLD_": str(2**25), "MALLOC_TRIM_THRESHOLD_": str(2**26)}
+
 
 class Decoder:
     """One child process and the socket to it."""
@@ -33,6 +36,7 @@ class Decoder:
                 [sys.executable, "-P", "-m", "facesift.worker.media.child"],
                 stdin=theirs,
                 stdout=subprocess.DEVNULL,
+                env=os.environ | _KEEP_FREED_MEMORY,
                 # Ctrl-C is for the parent, which may want to finish its jobs first.
                 start_new_session=True,
             )

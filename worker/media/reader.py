@@ -3,12 +3,13 @@
 import os
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
+from itertools import chain, islice
 from pathlib import Path
-from typing import BinaryIO
+from typing import Any, BinaryIO
 
 import av
 from av.codec.hwaccel import HWAccel
-from av.container import InputContainer
+from av.container import Container, InputContainer
 from av.stream import Discard, Disposition
 
 from facesift.worker.errors import JobError
@@ -19,7 +20,7 @@ from facesift.worker.media.sampler import Sampler
 from facesift.worker.media.timeline import Timeline
 
 FORMATS = (
-    "mov,matroska,avi,mpegts,mpeg,flv,asf,ogg,mxf,dv,ivf,h264,hevc,m4v,mpegvideo,obu,yuv4mpegpipe,"
+    "mov,matroska,avi,mpegts,mpeg,flv,asf,ogg,ivf,h264,hevc,m4v,mpegvideo,obu,"
     "gif,apng,jpeg_pipe,mjpeg,png_pipe,webp_pipe,bmp_pipe,tiff_pipe,"
     "mp3,flac,wav,aac"  # Audio, to be able to say that it has no video.
 )
@@ -27,8 +28,20 @@ FORMATS = (
 
 MAX_TRACKS = 8
 
+KEEP_BAD_TAGS: dict[str, Any] = {"metadata_errors": "ignore"} if av.__version__ < "19" else {}
+"""PyAV 18 raises on tags that are not UTF-8. PyAV 19 does not, and lacks the argument."""
+
+_OPTIONS = {
+    "format_whitelist": FORMATS,
+    "protocol_whitelist": "none",
+    # Where transport streams were joined, follow the video to its new identifier.
+    "merge_pmt_versions": "1",
+}
+
 _NVDEC_BYTES = 8 * 2**20
 """Smaller files are left to the CPU, since each file needs a CUDA context of its own."""
+
+_MAX_TRAILERS = 8
 
 _NOT_VIDEO = Disposition.attached_pic | Disposition.timed_thumbnails
 _TILE = Disposition.dependent
@@ -50,8 +63,8 @@ class Reader:
         """Yield (track, time_s, displayed picture), one video track after another."""
         self._log.clear()
         with self._open(file) as container:
-            main, *others = _tracks(container)
-            if is_cut_short(file.fileno(), container):
+            main, *others = video_tracks(container)
+            if is_cut_short(file.fileno(), container.format.name):
                 self._progress.complete = False
             overlong = (container.duration or 0) / av.time_base > self._request.max_duration_s
             if not overlong:
@@ -83,16 +96,14 @@ class Reader:
 
     def _open_with(self, file: BinaryIO, hwaccel: HWAccel | None) -> InputContainer:
         file.seek(0)
-        # PyAV 19 no longer raises on tags that are not UTF-8, and has dropped the argument.
-        tags = {"metadata_errors": "ignore"} if av.__version__.startswith("18.") else {}
         try:
             return av.open(
                 file,
                 "r",
-                container_options={"format_whitelist": FORMATS, "protocol_whitelist": "none"},
-                options={"max_pixels": str(self._request.max_pixels)},
+                container_options=_OPTIONS,
+                options=self._decoder_limits(),
                 hwaccel=hwaccel,
-                **tags,  # type: ignore[call-overload]
+                **KEEP_BAD_TAGS,
             )
         except av.ArgumentError:
             raise JobError(
@@ -124,10 +135,10 @@ class Reader:
                 self._note_damage(sampler, container)
                 yield track, time_s, render(frame, aspect)
         self._note_damage(sampler, container)
+        if self._log.saw_oversized_picture():
+            raise self._too_many_pixels()
         if sampler.duration_s is not None:
             progress.decoded_s = max(progress.decoded_s, sampler.duration_s)
-        elif self._log.saw_oversized_picture():
-            raise self._too_many_pixels()
         elif track:
             progress.complete = False
         else:
@@ -136,24 +147,28 @@ class Reader:
     def _configure(self, stream: av.VideoStream) -> None:
         codec = stream.codec_context
         self._check_pixels(codec.width, codec.height)
-        # The decoder counts a picture's padding against its limit.
-        codec.options = {"max_pixels": str(self._request.max_pixels * 9 // 8)}
+        codec.options = self._decoder_limits()
         if codec.name in _SILENT_CODECS:
             codec.options["err_detect"] = "explode"
         # Threads cost more than they save on small frames, and on a still.
-        large = (
-            codec.width * codec.height >= 640 * 360 and "_pipe" not in stream.container.format.name
-        )
+        large = codec.width * codec.height >= 640 * 360 and not _is_still(stream.container)
         codec.thread_count = (self._request.threads or min(_cores(), 4)) if large else 1
         codec.thread_type = "AUTO"
+
+    def _decoder_limits(self) -> dict[str, str]:
+        # The decoder counts padding too, so it gets slack, and samples are checked exactly.
+        return {"max_pixels": str(min(self._request.max_pixels * 2, 2**31 - 1))}
 
     def _packets(
         self, container: InputContainer, stream: av.VideoStream, timeline: Timeline
     ) -> Iterator[av.Packet]:
         for other in container.streams:
             other.discard = Discard.default if other is stream else Discard.all
+        # AVI's demuxer passes over damage in silence, but its index lists every frame.
+        due = len(stream.index_entries) if container.format.name == "avi" else 0
+        packets = container.demux(stream)
         try:
-            for packet in container.demux(stream):
+            for packet in _without_trailers(packets) if _is_still(container) else packets:
                 self._heartbeat()
                 if packet.is_corrupt:
                     self._progress.complete = False
@@ -165,7 +180,10 @@ class Reader:
                         "too_long", f"The video is over {limit_s:g} s (FACESIFT_MAX_DURATION_S)."
                     )
                 yield packet
+                due -= 1
         except av.FFmpegError:
+            self._progress.complete = False
+        if due > 0:
             self._progress.complete = False
 
     def _note_damage(self, sampler: Sampler, container: InputContainer) -> None:
@@ -183,7 +201,7 @@ class Reader:
         )
 
 
-def _tracks(container: InputContainer) -> list[int]:
+def video_tracks(container: InputContainer) -> list[int]:
     """Positions in `streams.video`, the main track first: the largest of those that move."""
     streams = container.streams.video
     tracks = [i for i, stream in enumerate(streams) if not stream.disposition & _NOT_VIDEO]
@@ -199,6 +217,16 @@ def _tracks(container: InputContainer) -> list[int]:
         return streams[index].frames == 1, -codec.width * codec.height if codec else 0
 
     return sorted(tracks, key=rank)
+
+
+def _is_still(container: Container) -> bool:
+    return container.format.name.endswith("_pipe")
+
+
+def _without_trailers(packets: Iterator[av.Packet]) -> Iterator[av.Packet]:
+    """A phone appends a gain map, a preview or a clip to a photo. Many pictures make a video."""
+    head = list(islice(packets, _MAX_TRAILERS + 2))
+    yield from chain(head, packets) if len(head) > _MAX_TRAILERS + 1 else head[:1]
 
 
 def _cores() -> int:

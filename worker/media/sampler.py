@@ -44,13 +44,20 @@ class Sampler:
     @property
     def duration_s(self) -> float | None:
         """None until a frame has been decoded."""
-        return None if self._origin is None else self._time_s(self._timeline.end)
+        if self._origin is None:
+            return None
+        # Frames that refer to the previous segment cannot be decoded, but still take time.
+        return (
+            round(self._timeline.length_s, 6) if self._clock_s else self._time_s(self._timeline.end)
+        )
 
     def frames(self, packets: Iterable[av.Packet]) -> Iterator[tuple[float | None, av.VideoFrame]]:
         """Yield the samples with their times, and the first frame, with None if it is not one."""
         for packet in self._from_start(self._marking_last(packets)):
             # A cut file may show its damage in the last packet alone.
             wanted = self._await(packet) or packet is self._last_packet
+            if not wanted and self._codec.codec.intra_only:
+                continue
             if self._skipping:
                 self._codec.skip_frame = "DEFAULT" if wanted else "NONREF"
             yield from self._decode(packet)

@@ -50,7 +50,7 @@ class Timeline:
         if pts >= self._latest:
             self._latest, self.end, self._behind = pts, pts + duration, 0
         else:
-            self._behind += 1
+            self._first, self._behind = min(pts, self._first), self._behind + 1
         packet.pts = pts
 
     def _is_jump(self, pts: int, keyframe: bool) -> bool:
