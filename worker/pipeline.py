@@ -15,6 +15,7 @@ from facesift.schemas.verdict import Media, ModelInfo, Reason, Verdict
 from facesift.worker.engines import Engines
 from facesift.worker.errors import JobError, OutageError
 from facesift.worker.faces import Finder
+from facesift.worker.identity import Embedder
 from facesift.worker.media import Decoding, decode, warm
 from facesift.worker.policy import judge
 from facesift.worker.scoring import FPS, Scoring
@@ -43,9 +44,10 @@ class Pipeline:
     def load(self) -> None:
         """Loads and checks every engine now, rather than on first use. Raises SetupError."""
         warm()
-        self._engines.detector()
+        self._engines.bundle()
         self._engines.finder()
         self._engines.embedder()
+        self._engines.detector()
 
     @property
     def bundle(self) -> Bundle:
@@ -58,6 +60,10 @@ class Pipeline:
     @property
     def finder(self) -> Finder:
         return self._engines.finder()
+
+    @property
+    def embedder(self) -> Embedder:
+        return self._engines.embedder()
 
     @property
     def jobs(self) -> int:

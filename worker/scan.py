@@ -60,7 +60,6 @@ def scan_files(
         pipeline.thresholds(policy)
     except JobError as error:
         raise SetupError(error.message) from None
-    pipeline.load()
     stopped = threading.Event()
 
     def judge(file: str) -> tuple[Verdict, Exhibits]:
@@ -90,9 +89,13 @@ def scan_files(
 
     with ThreadPoolExecutor(pipeline.jobs) as pool:
         try:
-            yield from pool.map(judge, files)
+            cases = pool.map(judge, files)
+            # The first files are decoded and tracked while the last engines load.
+            pipeline.load()
+            yield from cases
         finally:
             stopped.set()
+            pool.shutdown(cancel_futures=True)
 
 
 def _walk(path: str, visited: set[str]) -> Iterator[str]:

@@ -1,6 +1,5 @@
 """From sightings to evidence: crops faces, scores their triplets and keeps each person's record."""
 
-import math
 from collections import deque
 from concurrent.futures import Future
 
@@ -8,11 +7,9 @@ import numpy as np
 
 from facesift.models.crop import crop_face
 from facesift.models.runtime.base import Outputs
-from facesift.schemas.verdict import Evidence
 from facesift.worker.engines import Engines
 from facesift.worker.errors import JobError
 from facesift.worker.policy import Observation, Record
-from facesift.worker.policy.record import FUSED
 from facesift.worker.state import StreamState
 from facesift.worker.timings import Timings
 from facesift.worker.tracking import Sighting
@@ -84,13 +81,5 @@ class Scoring:
         record = self._state.records[face.person]
         record.add(observation, self._manifest.calibration)
         if self._keep_exhibits:
-            evidence = [
-                Evidence(time_s=each.time_s, box=each.box, score=_sigmoid(each.logits[FUSED]))
-                for each in record.evidence
-            ]
             pixels = triplet.faces[worst]
-            self._state.exhibits.update(face.person, evidence, observation.time_s, pixels)
-
-
-def _sigmoid(logit: float) -> float:
-    return (1 + math.tanh(logit / 2)) / 2
+            self._state.exhibits.update(face.person, record.evidence, observation.time_s, pixels)

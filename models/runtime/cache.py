@@ -1,21 +1,23 @@
 """Keeps compiled engines on disk, safely between processes, each with its eager outputs."""
 
 import hashlib
-import io
+import json
 import logging
 import threading
-import zipfile
+import zlib
 from collections.abc import Callable
 from importlib.metadata import version
 from pathlib import Path
 
 import numpy as np
+from numpy.typing import NDArray
 
 from facesift.models.runtime import parity
 from facesift.models.runtime.base import Engine, EngineError, Graph
 
 log = logging.getLogger(__name__)
 
+Blob = NDArray[np.uint8]
 FORMAT_VERSION = 1
 # Tracing and exporting change torch's global state.
 _compiling = threading.Lock()
@@ -26,14 +28,14 @@ def cached_engine(
     cache: Path,
     target: str,
     compile_graph: Callable[[Graph], bytes],
-    start: Callable[[bytes], Engine],
+    start: Callable[[Blob], Engine],
 ) -> Engine:
     """Loads the graph's engine, compiling it if no sound one is stored, and checks its outputs.
 
     `target` names all else that the engine depends on: runtime, version, hardware and batch size.
     """
-    facts = (FORMAT_VERSION, version("facesift"), graph.key, graph.shape, graph.exact, target)
-    name = f"{graph.name}-{hashlib.sha256(repr(facts).encode()).hexdigest()[:20]}.engine"
+    key = (FORMAT_VERSION, version("facesift"), graph.key, graph.shape, graph.exact, target)
+    name = f"{graph.name}-{hashlib.sha256(repr(key).encode()).hexdigest()[:20]}.engine"
     for folder in (graph.engines, cache):
         if folder and (engine := _read(graph, folder / name, start)):
             return engine
@@ -46,15 +48,12 @@ def cached_engine(
             if engine := _read(graph, cache / name, start):
                 return engine
             log.info("compiling the %s engine, once", graph.name)
-            compiled, expected = compile_graph(graph), parity.reference(graph)
-            engine = start(compiled)
+            compiled = np.frombuffer(bytearray(compile_graph(graph)), np.uint8)
+            engine, expected = start(compiled), parity.reference(graph)
             parity.check(graph, engine, expected)
-            partial = cache / f"{name}.partial"
-            with zipfile.ZipFile(partial, "w") as archive:
-                archive.writestr("engine", compiled)
-                with archive.open("reference.npy", "w") as file:
-                    np.save(file, expected)
-            partial.replace(cache / name)
+            facts = {"crc32": zlib.crc32(compiled), "reference": expected.tolist()}
+            _write(cache / name, compiled.data)
+            _write((cache / name).with_suffix(".json"), json.dumps(facts).encode())
             return engine
     except OSError as error:
         raise EngineError(
@@ -66,15 +65,25 @@ def cached_engine(
         raise EngineError(f"cannot compile the {graph.name} engine: {cause}") from error
 
 
-def _read(graph: Graph, path: Path, start: Callable[[bytes], Engine]) -> Engine | None:
+def _write(path: Path, data: bytes | memoryview) -> None:
+    partial = path.with_suffix(".partial")
+    partial.write_bytes(data)
+    partial.replace(path)
+
+
+def _read(graph: Graph, path: Path, start: Callable[[Blob], Engine]) -> Engine | None:
     try:
-        # The archive's checksums catch damage before a native parser meets it.
-        with zipfile.ZipFile(path) as archive:
-            engine = start(archive.read("engine"))
-            parity.check(graph, engine, np.load(io.BytesIO(archive.read("reference.npy"))))
+        facts = json.loads(path.with_suffix(".json").read_bytes())
+        # Mapped, the weights load at once and all workers on a machine share them.
+        compiled = np.memmap(path, mode="c")
+        # A native parser must not meet a damaged file.
+        if zlib.crc32(compiled) != facts["crc32"]:
+            raise ValueError("it is damaged")
+        engine = start(compiled)
+        parity.check(graph, engine, np.array(facts["reference"], np.float32))
     except (FileNotFoundError, NotADirectoryError):
         return None
-    except (OSError, zipfile.BadZipFile, KeyError, RuntimeError, EngineError) as error:
+    except (OSError, ValueError, KeyError, RuntimeError, EngineError) as error:
         log.warning("discarding the stored engine %s: %s", path, error)
         return None
     return engine

@@ -8,11 +8,17 @@ from queue import SimpleQueue
 
 from facesift.models.runtime import parity
 from facesift.models.runtime.base import Engine, Graph, Outputs, Pixels, Runtime
-from facesift.models.runtime.cache import cached_engine
+from facesift.models.runtime.cache import Blob, cached_engine
 
 # Importing OpenVINO reports to an analytics service, unless this package cannot be imported.
 sys.modules["openvino_telemetry"] = None  # type: ignore[assignment]
+# Its converter is slow to import, and only a cold cache needs it.
+_CONVERTER = "openvino.tools.ovc"
+sys.modules.setdefault(_CONVERTER, None)  # type: ignore[arg-type]
 import openvino as ov  # noqa: E402
+
+if sys.modules[_CONVERTER] is None:
+    del sys.modules[_CONVERTER]
 
 
 class OpenVino(Runtime):
@@ -45,23 +51,26 @@ class OpenVino(Runtime):
 
     def _compile(self, graph: Graph) -> bytes:
         import torch
+        from openvino.tools.ovc import convert_model
 
         example = torch.tensor(parity.probe(graph, graph.cpu_batch))
         with warnings.catch_warnings(action="ignore"), torch.no_grad():
             traced = torch.jit.trace(graph.build().eval(), example, check_trace=False)
-            model = ov.convert_model(traced, example_input=example, input=[example.shape])
+            model = convert_model(traced, example_input=example, input=[example.shape])
         blob = io.BytesIO()
         self._core.compile_model(model, "CPU", self._options(graph)).export_model(blob)
         return blob.getvalue()
 
-    def _start(self, graph: Graph, blob: bytes) -> Engine:
-        model = self._core.import_model(io.BytesIO(blob), "CPU", self._options(graph))
+    def _start(self, graph: Graph, blob: Blob) -> Engine:
+        weights = ov.Tensor(blob, shared_memory=True)
+        model = self._core.import_model(weights, "CPU", self._options(graph))
         idle: SimpleQueue[tuple[ov.InferRequest, Pixels, Outputs]] = SimpleQueue()
         for _ in range(self.cores):
             request = model.create_infer_request()
             idle.put((request, request.get_input_tensor().data, request.get_output_tensor().data))
 
-        def run(rows: Pixels) -> Outputs:
+        # The model reads its weights from the blob, which must live as long as `run` does.
+        def run(rows: Pixels, _weights: object = (blob, weights)) -> Outputs:
             slot = request, inputs, outputs = idle.get()
             try:
                 inputs[:] = rows

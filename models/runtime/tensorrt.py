@@ -4,7 +4,7 @@ import tensorrt as trt
 import torch
 
 from facesift.models.runtime.base import Engine, Graph
-from facesift.models.runtime.cache import cached_engine
+from facesift.models.runtime.cache import Blob, cached_engine
 from facesift.models.runtime.cuda import Cuda
 from facesift.models.runtime.export import export_program
 
@@ -46,10 +46,10 @@ class TensorRt(Cuda):
 class _Execution:
     """Queues an engine on torch's current stream, so that a CUDA graph can capture it."""
 
-    def __init__(self, plan: bytes, device: str) -> None:
+    def __init__(self, plan: Blob, device: str) -> None:
         self._device = device
         self._runtime = trt.Runtime(_LOGGER)
-        self._engine = self._runtime.deserialize_cuda_engine(plan)
+        self._engine = self._runtime.deserialize_cuda_engine(plan.data)
         if self._engine is None:
             raise RuntimeError("TensorRT cannot read the engine")
         self._context = self._engine.create_execution_context()

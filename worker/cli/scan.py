@@ -51,10 +51,10 @@ def scan(
 
             print_table(verdict for verdict, _ in cases)
         if report:
-            from facesift.worker.report import write_report
+            from facesift.worker.report.page import write_report
 
             try:
-                write_report(cases, report, pipeline.bundle, settings)
+                write_report(cases, report, pipeline.bundle, pipeline.runtime)
             except OSError as error:
                 raise SetupError(f"cannot write {report}: {error.strerror}") from error
     raise typer.Exit(int(failed))
