@@ -21,8 +21,8 @@ class EmbedderSpec:
     """The cosine from which two tracks are one person. Lower merges look-alikes; higher splits
     one person into several."""
     same_track: float
-    """The cosine below which a track has passed to someone else. Higher breaks tracks when a
-    head turns."""
+    """The cosine below which a track ends, and its face is identified anew. It is the higher of
+    the two, since a needless break costs little and a triplet must never mix two people."""
 
 
 DEFAULT = EmbedderSpec(
@@ -31,11 +31,11 @@ DEFAULT = EmbedderSpec(
         size=150,
         template=((0.318, 0.306), (0.682, 0.306), (0.5, 0.53), (0.323, 0.674), (0.677, 0.674)),
     ),
-    same_person=0.45,
-    same_track=0.3,
+    same_person=0.47,
+    same_track=0.55,
 )
 # facenet-pytorch trained on unaligned boxes with a small margin.
-FACENET = EmbedderSpec(Crop(size=160, scale=1.1), same_person=0.55, same_track=0.35)
+FACENET = EmbedderSpec(Crop(size=160, scale=1.1), same_person=0.5, same_track=0.6)
 
 
 def embedder_graph(name: str, weights: Path | None) -> tuple[EmbedderSpec, Graph]:

@@ -5,10 +5,8 @@ its normalisation folded into the convolutions.
 """
 
 from pathlib import Path
-from pickle import UnpicklingError
 
 import torch
-from safetensors import SafetensorError
 from torch import Tensor, nn
 from torch.nn import functional as F
 
@@ -87,7 +85,7 @@ def load_embedder(name: str, weights: Path | None) -> nn.Module:
             network.load_state_dict(load_weights(weights))
             return network.eval()
         return FaceNet(name, weights).eval()
-    except (OSError, EOFError, RuntimeError, SafetensorError, UnpicklingError) as error:
+    except Exception as error:  # torch.load raises almost anything for a file of another kind.
         cause = " ".join(str(error).split())[:120]
         raise EngineError(
             f"the {name} embedder cannot be loaded from {weights or 'its download'} ({cause}): "

@@ -20,6 +20,7 @@ from facesift.models.identity import DEFAULT
 from facesift.models.identity_net import FaceResNet
 from facesift.training.console import progress_bar
 from facesift.training.prepared import Face
+from facesift.training.trainer import compute_dtype
 
 BATCH = 48
 RELATIVE_RATE = 2e-3
@@ -109,5 +110,6 @@ def _progress(numbers: range, description: str) -> Iterator[int]:
 
 
 def _run(network: nn.Module, crops: list[Image]) -> Tensor:
-    with torch.autocast("cpu", torch.bfloat16, enabled=torch.cpu._is_avx512_bf16_supported()):
+    dtype = compute_dtype("auto", torch.device("cpu"))
+    with torch.autocast("cpu", dtype, enabled=dtype != torch.float32):
         return network(torch.from_numpy(np.stack(crops))).float()
