@@ -72,7 +72,7 @@ class Meter:
 
 def plan(recipe: Recipe, tracks: list[Track], max_steps: int | None) -> Recipe:
     """The recipe with every count that depends on the data or the machine filled in."""
-    world = distributed.world_size()
+    recipe, world = recipe.adapted(tracks), distributed.world_size()
     if recipe.batch_size % world:
         raise TrainingError(
             f"batch_size {recipe.batch_size} does not divide among {world} processes"

@@ -2,7 +2,7 @@
 
 from abc import abstractmethod
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any, Literal, Self
 
 import numpy as np
 from pydantic import Field
@@ -87,6 +87,10 @@ class Recipe(Spec):
     @abstractmethod
     def objective(self, network: Network) -> Objective:
         """The losses to minimise. `self.steps` is set by the time that this is called."""
+
+    def adapted(self, tracks: list[Track]) -> Self:
+        """The recipe with any change that these training tracks call for."""
+        return self
 
     def epoch_samples(self, tracks: list[Track]) -> float:
         """How many samples make one pass over the faces."""

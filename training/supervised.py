@@ -1,5 +1,7 @@
 """Training on labelled faces, as both papers do it."""
 
+import logging
+import math
 from typing import Any, Self
 
 import numpy as np
@@ -14,9 +16,13 @@ from facesift.models.idm import Idm
 from facesift.models.network import Network
 from facesift.training import augment, losses, rfm
 from facesift.training.errors import TrainingError
+from facesift.training.overrides import override
 from facesift.training.prepared import FAKE, REAL, Track
 from facesift.training.recipe import Batch, Objective, Recipe, sample_rng
+from facesift.training.synthesis.canvas import TEMPLATE
 from facesift.training.synthesis.pairs import Pairs
+
+log = logging.getLogger(__name__)
 
 
 class Supervised(Recipe):
@@ -47,6 +53,16 @@ class Supervised(Recipe):
         architecture = self.architecture
         sees_time = architecture.cdnet is not None or architecture.backbone.startswith("slowfast")
         return architecture.frames if sees_time else 1
+
+    def adapted(self, tracks: list[Track]) -> Self:
+        """Synthesis works on a tight, aligned canvas, and serving must crop as training did."""
+        if any(track.label == FAKE for track in tracks):
+            return self
+        log.info("the training split has no forgeries: they are synthesised, on aligned crops")
+        template = self.architecture.crop.template
+        if template and math.dist(*template[:2]) >= math.dist(*TEMPLATE[:2]):
+            return self
+        return override(self, {"architecture": {"crop": {"template": TEMPLATE}}})
 
     def epoch_samples(self, tracks: list[Track]) -> float:
         return sum(max(len(track.faces) / self.clip_frames, 1) for track in tracks)

@@ -2,8 +2,9 @@
 
 import typer
 
-from facesift.training.cli import bundles, evaluate, fit, prepare
+from facesift.training.cli import bundles, calibrate, evaluate, fit, prepare
 from facesift.training.cli.failures import Commands
+from facesift.training.identity.command import distil
 
 app = typer.Typer(
     cls=Commands,
@@ -12,7 +13,7 @@ app = typer.Typer(
     add_completion=False,
     pretty_exceptions_enable=False,
 )
-for command in (prepare.prepare, fit.fit, evaluate.evaluate):
+for command in (prepare.prepare, fit.fit, evaluate.evaluate, calibrate.calibrate, distil):
     app.command()(command)
 app.command("compile")(bundles.compile_bundle)
 app.command("import")(bundles.import_bundle)

@@ -11,6 +11,7 @@ from facesift.models.bundle import Bundle
 from facesift.training import prepared
 from facesift.training.cli.prepare import Videos
 from facesift.training.errors import TrainingError
+from facesift.worker.cli.failures import load_settings
 
 if TYPE_CHECKING:
     from facesift.training.evaluation.report import Scored
@@ -35,13 +36,17 @@ class Part(StrEnum):
     ALL = "all"
 
 
+def chosen_bundle(model: Path | None) -> Bundle:
+    """The bundle that `facesift scan` would use."""
+    return Bundle.open(model or load_settings().model)
+
+
 def _from_prepared(
     data: list[Path], model: Path | None, split: Part, baseline: Path | None, out: Path | None
 ) -> tuple[str, list["Scored"]]:
     from facesift.training.evaluation import frames, plots
-    from facesift.worker.cli.failures import load_settings
 
-    bundle = Bundle.open(model or load_settings().model)
+    bundle = chosen_bundle(model)
     tracks = [t for folder in data for t in prepared.load(folder, prepared.SPLITS.get(split))]
     if not tracks:
         raise TrainingError(f"the {split} split is empty; choose another with --split")

@@ -140,6 +140,11 @@ def _entries(
         for members in splits.components(len(items), footage)
         for index in members
     }
+    leaks = set() if options.allow_overlap else splits.leaking(items, footage + people)
+    for index, item in enumerate(items):
+        if index in leaks or chosen[index] is None:
+            chosen[index] = None
+            log.warning("%s is left out: its footage or its person is in another split", item.path)
     return [
         Entry(
             video=names[index],
@@ -147,11 +152,12 @@ def _entries(
             set=printable(item.set),
             method=printable(item.method),
             group=printable(groups[index]),
-            split=chosen[index],
+            split=split,
             file=extraction.file,
             tracks=extraction.tracks,
         )
         for index, (item, extraction) in enumerate(found)
+        if (split := chosen[index])
     ]
 
 
@@ -181,6 +187,6 @@ def prepare(source: Path, out: Path, options: Options, pipeline: Pipeline) -> li
     for stale in {*out.glob("faces/*/*.bin")} - {out / entry.file for entry in entries}:
         stale.unlink()
     log.info(
-        "%d of %d files of %s (layout %s) are in %s", len(found), len(items), source, layout, out
+        "%d of %d files of %s (layout %s) are in %s", len(entries), len(items), source, layout, out
     )
     return entries

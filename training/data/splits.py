@@ -3,7 +3,7 @@
 import hashlib
 import logging
 import os
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Hashable, Iterable, Iterator, Sequence
 
 import numpy as np
@@ -54,7 +54,7 @@ def components(count: int, links: Iterable[Link]) -> list[list[int]]:
 def same_footage(items: Sequence[Item], scenes: Vectors) -> list[Link]:
     """Links the items of one source. Without a named source, a name or a picture in common tell."""
     centred = [(index, (np.array(scene) - np.mean(scene)).tolist()) for index, scene in scenes]
-    names = ([item.source or (item.set, item.path.stem)] for item in items)
+    names = ([item.source or (item.set, item.split, item.path.stem)] for item in items)
     return [*sharing(names), *resembling(centred, SAME_SCENE)]
 
 
@@ -91,30 +91,42 @@ def crossing(items: Sequence[Item]) -> set[int]:
     return crossed
 
 
-def assign(items: Sequence[Item], links: Iterable[Link], shares: dict[Split, float]) -> list[Split]:
-    """Each item's split. Given splits stay, and pass to the items linked to them. A split that
-    nobody gave is filled, up to its share of each class, with whole sets of linked items."""
-    free = []
-    inherited: dict[int, Split] = {}
-    for members in components(len(items), links):
-        given = {items[index].split for index in members}
-        split = next((each for each in HELD_OUT_FIRST if each in given), "train")
-        inherited |= dict.fromkeys(members, split)
-        # Training items may be linked to held-out ones where published splits overlap.
-        spare = [index for index in members if (items[index].split or split) == "train"]
-        free += [spare] if spare else []
-    splits = [item.split or inherited[index] for index, item in enumerate(items)]
+def leaking(items: Sequence[Item], links: Iterable[Link]) -> set[int]:
+    """Of each two linked items that were given different splits, the less held-out one."""
+    rank = {
+        index: HELD_OUT_FIRST.index(item.split) for index, item in enumerate(items) if item.split
+    }
+    return {
+        a if rank[a] > rank[b] else b
+        for a, b in links
+        if a in rank and b in rank and rank[a] != rank[b]
+    }
 
-    totals = Counter(item.label for item in items)
-    left = Counter(
-        item.label for item, split in zip(items, splits, strict=True) if split == "train"
-    )
+
+def assign(
+    items: Sequence[Item], links: Iterable[Link], shares: dict[Split, float]
+) -> list[Split | None]:
+    """Each item's split. Given splits stay, and pass to the items linked to them; an item that is
+    linked to two gets none. A split that nobody gave is filled, up to its share of each class, with
+    whole sets of linked items."""
+    splits: list[Split | None] = [item.split for item in items]
+    free = []
+    for members in components(len(items), links):
+        given = {items[index].split for index in members} - {None} or {"train"}
+        if len(given) == 1:
+            (split,) = given
+            for index in members:
+                splits[index] = split
+            free += [members] if split == "train" else []
     # By a hash, so that most files keep their split when more are added.
     free.sort(key=lambda members: hashlib.sha256(os.fsencode(items[members[0]].path.name)).digest())
+
+    totals = Counter(item.label for item in items)
+    left = Counter(item.label for item, to in zip(items, splits, strict=True) if to == "train")
     for split, share in shares.items():
         if split in splits:
             continue
-        held: dict[int, int] = defaultdict(int)
+        held: Counter[int] = Counter()
         wanted = {label: round(share * total) for label, total in totals.items()}
         for members in free:
             counts = Counter(items[index].label for index in members)
@@ -124,8 +136,8 @@ def assign(items: Sequence[Item], links: Iterable[Link], shares: dict[Split, flo
                 for label, count in counts.items()
             )
             if needed and fits and splits[members[0]] == "train":
+                held += counts
                 left -= counts
                 for index in members:
                     splits[index] = split
-                    held[items[index].label] += 1
     return splits
