@@ -13,5 +13,10 @@ from facesift.worker.settings.services import ServiceSettings
 
 class Settings(BaseSettings, PipelineSettings, InputSettings, ServiceSettings, EvidenceSettings):
     model_config = SettingsConfigDict(
-        env_prefix="FACESIFT_", env_file=".env", env_file_encoding="utf-8-sig", extra="ignore"
+        env_prefix="FACESIFT_",
+        env_file=".env",
+        env_file_encoding="utf-8-sig",
+        env_ignore_empty=True,
+        extra="ignore",
+        hide_input_in_errors=True,
     )
