@@ -12,7 +12,6 @@ import numpy as np
 import typer
 from scipy.stats import binomtest
 
-from facesift.worker.identity import Embedder
 from facesift.worker.pipeline import Pipeline
 from facesift.worker.settings import Settings
 
@@ -32,9 +31,8 @@ def share(outcomes):
 
 
 def main(pictures: Path, pairs: Path):
-    settings = Settings()
-    pipeline = Pipeline(settings)
-    embedder = Embedder(settings, pipeline.runtime)
+    pipeline = Pipeline(Settings())
+    embedder = pipeline.embedder
 
     def embed(name):
         image = cv2.imread(str(pictures / name), cv2.IMREAD_COLOR_RGB)

@@ -90,7 +90,7 @@ def embed(embedder, pipeline, image):
 
 
 def test_the_default_embedder_tells_people_apart_when_small_dim_and_mirrored(pipeline):
-    embedder = Embedder(Settings(), pipeline.runtime)
+    embedder = pipeline.embedder
     clean, poor = [], []
     for who in ("astronaut", "hopper"):
         clean.append(embed(embedder, pipeline, clips.portrait(who, 0.1, face=0.6)[0]))

@@ -3,6 +3,7 @@
 import base64
 import hashlib
 import json
+import mimetypes
 from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -12,7 +13,7 @@ from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
 from facesift.models.bundle import Bundle
 from facesift.models.runtime import Runtime
-from facesift.schemas.verdict import Verdict
+from facesift.schemas.verdict import Reason, Verdict
 from facesift.worker.report import wording
 from facesift.worker.report.exhibits import Exhibits
 from facesift.worker.report.pictures import FLAGGED, Illustrator, Picture
@@ -45,9 +46,21 @@ class Case:
         return str(self.file) if self.file else f"./{self.verdict.video_id}"
 
     @property
+    def link(self) -> str | None:
+        """Only for a name that a browser takes for video: an upload could also pass as a page."""
+        uri = self.file.as_uri() if self.file else ""
+        return uri if (mimetypes.guess_type(uri)[0] or "").startswith("video/") else None
+
+    @property
     def duration_s(self) -> float:
         ends = [span.end_s for person in self.verdict.people for span in person.seen]
         return max(self.verdict.media.decoded_s if self.verdict.media else 0, *ends, 0.001)
+
+    @property
+    def is_still(self) -> bool:
+        """Of one frame or so, and not merely a video of which little could be read."""
+        media, whole = self.verdict.media, Reason.INCOMPLETE not in self.verdict.reasons
+        return bool(media and media.decoded_s < 0.1 and whole and self.verdict.final)
 
     @property
     def metadata(self) -> str:

@@ -42,6 +42,6 @@ def explain(verdict: Verdict) -> list[str]:
 
 def clock(time_s: float) -> str:
     """As a video player shows it: 0:07, 12:30 or 1:02:03."""
-    minutes, seconds = divmod(int(time_s), 60)
+    minutes, seconds = divmod(round(time_s), 60)
     hours, minutes = divmod(minutes, 60)
     return f"{hours}:{minutes:02}:{seconds:02}" if hours else f"{minutes}:{seconds:02}"

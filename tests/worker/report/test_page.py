@@ -83,13 +83,16 @@ def test_scan_reports_every_file(visit, tmp_path):
     videos.mkdir()
     clips.write(videos / "two.mp4", clips.tile(clips.portrait(), clips.portrait("hopper")))
     clips.write(videos / "cup.mp4", clips.scenery(seconds=1))
+    clips.write(videos / "still.png", clips.portrait(seconds=0.1))
     (videos / "broken.mp4").write_text("not a video")
     run = CliRunner().invoke(app, ["scan", str(videos), "--json", "--report", str(out)])
-    broken, _, two = map(json.loads, run.stdout.splitlines())
+    broken, *_, two = map(json.loads, run.stdout.splitlines())
 
     page = visit(out)
-    assert names(page) == [str(videos / name) for name in ("two.mp4", "cup.mp4", "broken.mp4")]
-    first = page.locator("article").first
+    assert names(page)[2:] == [str(videos / "cup.mp4"), str(videos / "broken.mp4")]
+    still = page.locator("article", has_text="a still picture")
+    assert (still.locator("figure").count(), still.locator(".timeline").count()) == (1, 0)
+    first = page.locator("article", has_text="two.mp4")
     assert first.locator(".score").text_content() == f"{two['score']:.2f}"
     assert first.locator(".person:has(.timeline .seen):has(.heat)").count() == 2
     assert page.locator(".heat").first.evaluate("image => image.decode().then(() => true)")
@@ -133,6 +136,11 @@ def test_names_and_metadata_stay_text(report, result):
     assert names(page) == AWKWARD
     assert json.loads(page.locator("pre").first.text_content()) == metadata
     assert page.locator("img:not(.heat), [onclick], [onerror]").count() == 0
+
+
+def test_a_file_that_a_browser_would_run_is_not_linked(report, result):
+    page = report(*(result(name, [6]) for name in ("a.html", "b.svg", "c", "d.MP4")))
+    assert page.locator("article:has(a) .name").all_text_contents() == ["d.MP4"]
 
 
 def test_decisions_survive_a_reload_and_reach_training(report, result, tmp_path):

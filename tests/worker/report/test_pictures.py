@@ -62,4 +62,4 @@ def test_every_code_has_words():
 
 
 def test_times_read_as_in_a_player():
-    assert [wording.clock(s) for s in (0, 7.9, 750, 3723)] == ["0:00", "0:07", "12:30", "1:02:03"]
+    assert [wording.clock(s) for s in (0, 6.9, 750, 3723)] == ["0:00", "0:07", "12:30", "1:02:03"]
