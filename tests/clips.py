@@ -117,20 +117,20 @@ def split(path, segment_s=1.0, fragmented=False):
     return parts
 
 
-def write_turned(path, frames, degrees=0, mirror=False):
+def write_turned(path, frames, degrees=0, mirror=False, fps=15):
     """Stored on its side or mirrored, with a display matrix that puts it right."""
     stored = [np.rot90(image[:, ::-1] if mirror else image, -degrees // 90) for image in frames]
-    return write(path, stored, prepare=lambda s: s.set_display_rotation(degrees, hflip=mirror))
+    return write(path, stored, fps, prepare=lambda s: s.set_display_rotation(degrees, hflip=mirror))
 
 
-def write_anamorphic(path, frames):
+def write_anamorphic(path, frames, fps=15):
     """Stored at three quarters of its width, as HDV is."""
 
     def prepare(stream):
         stream.codec_context.sample_aspect_ratio = Fraction(4, 3)
 
     squeezed = [cv2.resize(f, None, fx=0.75, fy=1, interpolation=cv2.INTER_AREA) for f in frames]
-    return write(path, squeezed, prepare=prepare)
+    return write(path, squeezed, fps, prepare=prepare)
 
 
 def write_interlaced(path, frames, fps=15):
@@ -141,7 +141,7 @@ def write_interlaced(path, frames, fps=15):
     return write(path, woven, fps, options={"x264-params": "bff=1"})
 
 
-def write_hdr(path, frames, curve):
+def write_hdr(path, frames, curve, fps=15):
     """As 10-bit "pq" or "hlg" in BT.2020, with white at 203 cd/m² (ITU-R BT.2408)."""
     to_bt2020 = [[0.6274, 0.3293, 0.0433], [0.0691, 0.9195, 0.0114], [0.0164, 0.0880, 0.8956]]
 
@@ -164,4 +164,6 @@ def write_hdr(path, frames, curve):
         codec.color_trc, codec.color_primaries = {"pq": 16, "hlg": 18}[curve], 9
         codec.colorspace, codec.color_range = 9, 1
 
-    return write(path, [encode(image) for image in frames], pix_fmt="yuv420p10le", prepare=prepare)
+    # These curves give skin fewer code values, so the same quality needs a lower rate factor.
+    encoded, options = [encode(image) for image in frames], {"crf": "8"}
+    return write(path, encoded, fps, pix_fmt="yuv420p10le", options=options, prepare=prepare)

@@ -10,8 +10,6 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from queue import SimpleQueue
 from typing import Any, BinaryIO
 
-import av
-
 from facesift.worker.errors import JobError
 from facesift.worker.media.damage import DemuxerLog
 from facesift.worker.media.process import HEADER_BYTES
@@ -61,8 +59,9 @@ def answer(request: Request, file: BinaryIO, replies: Replies, log: DemuxerLog) 
             replies.send(progress, plane, frame=frame)
     except JobError as error:
         replies.send(progress, done=True, error=(error.code, error.message))
-    except (av.FFmpegError, OSError) as error:
-        message = f"The file cannot be read as video or a picture: {error.strerror}."
+    except Exception as error:  # PyAV raises all manner of things on a malformed file.
+        cause = getattr(error, "strerror", None) or ascii(error)[:100]
+        message = f"The file cannot be read as video or a picture: {cause}."
         replies.send(progress, done=True, error=("unreadable", message))
     else:
         replies.send(progress, done=True)

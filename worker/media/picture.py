@@ -18,8 +18,8 @@ _HDR_CURVES: dict[int, str] = {
     "pow(if(lte(ld(0),0.5),ld(0)^2/3,(exp((ld(0)-0.55991073)/0.17883277)+0.28466892)/12),1.2)"
     "*1000/203",
 }
-# Linear up to 0.7 of white, which holds skin; highlights roll off above it.
-_KNEE = "maxval*if(lt(ld(1),0.7),ld(1),0.7+0.3*tanh((ld(1)-0.7)/0.3))"
+# White becomes 0.7, and only highlights roll off: flattened skin would look retouched.
+_KNEE = "maxval*if(lt(ld(1),1),0.7*ld(1),0.7+0.3*tanh((ld(1)-1)*0.7/0.3))"
 _GAMMA = "maxval*pow(val/maxval,1/2.4)"
 _BT2020_TO_BT709 = (
     "rr=1.6605:rg=-0.5876:rb=-0.0728:gr=-0.1246:gg=1.1329:gb=-0.0083:"
@@ -68,7 +68,7 @@ def _size(frame: av.VideoFrame, pixel_aspect: Fraction | None, turns: _Filters) 
 def orientation(frame: av.VideoFrame) -> _Filters:
     """The display matrix, or a photo's EXIF orientation, to the nearest quarter turn."""
     # `frame.side_data` would make a reference cycle, and keep the frame until a collection.
-    matrix = SideDataContainer(frame).get("DISPLAYMATRIX")
+    matrix = SideDataContainer(frame).get("DISPLAYMATRIX")  # type: ignore[call-arg]
     if matrix is None:
         return ()
     a, b, _, c, d = struct.unpack_from("5i", bytes(matrix))

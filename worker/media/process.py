@@ -34,7 +34,7 @@ class Decoder:
         with theirs:
             self.process = subprocess.Popen(
                 [sys.executable, "-P", "-m", "facesift.worker.media.child"],
-                stdin=theirs,
+                stdin=theirs.fileno(),
                 stdout=subprocess.DEVNULL,
                 env=os.environ | _KEEP_FREED_MEMORY,
                 # Ctrl-C is for the parent, which may want to finish its jobs first.

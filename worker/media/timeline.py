@@ -1,6 +1,7 @@
 """Repairs timestamps, which can be missing, constant, or jump where two recordings were joined."""
 
 import av
+from av.format import Flags
 
 _MAX_REORDER = 32
 """More packets in a row than this, all earlier than one before them, are not just B-frames."""
@@ -24,7 +25,7 @@ class Timeline:
         self._first: int | None = None
         self._latest = self._offset = self._behind = 0
         self._previous: int | None = None
-        self._jumps = bool(stream.container.format.flags & av.format.Flags.ts_discont.value)
+        self._jumps = Flags.ts_discont in Flags(stream.container.format.flags)
         rate = stream.guessed_rate
         self._step = max(round(1 / float(rate if rate and rate <= 240 else 25) / self.tick_s), 1)
 

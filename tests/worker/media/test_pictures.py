@@ -43,9 +43,10 @@ def test_hdr_is_tone_mapped(tmp_path, frames, curve):
     with av.open(str(path)) as container:
         washed_out = next(container.decode(video=0)).to_ndarray(format="rgb24")
     first, second = read(path).samples
-    assert difference(washed_out, frames[0]) > 15
-    assert difference(first.image, frames[0]) < 6
-    assert difference(second.image, frames[5]) < 6
+    white = 0.7 ** (1 / 2.4)
+    assert difference(washed_out, frames[0] * white) > 5
+    assert difference(first.image, frames[0] * white) < 4
+    assert difference(second.image, frames[5] * white) < 4
 
 
 def test_interlaced_frames_lose_their_comb(tmp_path, frames):
