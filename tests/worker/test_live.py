@@ -7,6 +7,7 @@ import subprocess
 import sys
 import threading
 import time
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, contextmanager
 
 import av
@@ -15,6 +16,7 @@ import pytest
 from deploy.stack import HOST, Server, free_port
 from facesift.worker.live import segments
 from tests import clips
+from tests.pool import eventually
 from tests.services import need
 from tests.worker.media.reading import difference, read, refused, saved
 
@@ -98,6 +100,19 @@ def test_a_broadcast_is_cut_without_re_encoding_until_it_ends(server, clip, tmp_
     assert received == list(
         itertools.islice(itertools.cycle(original), start, start + len(received))
     )
+
+
+def test_submit_turns_a_broadcast_into_verdicts(server, clip, pool):
+    pool.start_worker().ready()
+    url = server.urls["rtsp"].format("judged")
+    with ThreadPoolExecutor() as threads, broadcast(server, clip, "judged") as (end, _):
+        submitting = threads.submit(pool.run, "submit", "--live", url, "--json")
+        eventually(lambda: submitting.done() or pool.records(pool.settings.verdicts_topic))
+        end.set()
+    assert submitting.result().returncode == 0, submitting.result().stderr
+    *interim, last = map(json.loads, submitting.result().stdout.splitlines())
+    assert interim and not any(verdict["final"] for verdict in interim)
+    assert last["final"] and last["score"] is not None and len(last["people"]) == 1
 
 
 def test_a_silent_source_is_given_up(server, clip):

@@ -123,6 +123,8 @@ def decode(
     `start_track` and `start_s` give the samples of a full pass from there on; damage before
     that point may go unreported. Raises `JobError`.
     """
+    import cv2
+
     request = Request(
         fps=fps,
         start_s=start_s,
@@ -130,7 +132,7 @@ def decode(
         clock_s=clock_s,
         max_pixels=settings.max_pixels,
         max_duration_s=settings.max_duration_s,
-        threads=settings.decode_threads,
+        threads=settings.decode_threads or min(cv2.getNumberOfCPUs(), 4),
         nvdec=settings.nvdec,
     )
     return Decoding(path, request, settings)

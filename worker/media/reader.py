@@ -152,7 +152,7 @@ class Reader:
             codec.options["err_detect"] = "explode"
         # Threads cost more than they save on small frames, and on a still.
         large = codec.width * codec.height >= 640 * 360 and not _is_still(stream.container)
-        codec.thread_count = (self._request.threads or min(_cores(), 4)) if large else 1
+        codec.thread_count = self._request.threads if large else 1
         codec.thread_type = "AUTO"
 
     def _decoder_limits(self) -> dict[str, str]:
@@ -227,9 +227,3 @@ def _without_trailers(packets: Iterator[av.Packet]) -> Iterator[av.Packet]:
     """A phone appends a gain map, a preview or a clip to a photo. Many pictures make a video."""
     head = list(islice(packets, _MAX_TRAILERS + 2))
     yield from chain(head, packets) if len(head) > _MAX_TRAILERS + 1 else head[:1]
-
-
-def _cores() -> int:
-    if hasattr(os, "sched_getaffinity"):
-        return len(os.sched_getaffinity(0))
-    return os.cpu_count() or 1
