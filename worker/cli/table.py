@@ -7,6 +7,7 @@ from rich.table import Table
 from rich.text import Text
 
 from facesift.schemas.verdict import Decision, Verdict
+from facesift.worker.report.wording import clock
 
 STYLES = {
     Decision.FAKE: "bold red",
@@ -47,14 +48,10 @@ def _details(verdict: Verdict) -> str:
     if verdict.error:
         return verdict.error.message
     spans = [
-        f"person {person.id} at {_clock(span.start_s)}-{_clock(span.end_s)}"
+        f"person {person.id} at {clock(span.start_s)}-{clock(span.end_s)}"
         for person in verdict.people
         for span in person.forged
     ]
     if len(spans) > MAX_SPANS:
         spans[MAX_SPANS:] = [f"{len(spans) - MAX_SPANS} more"]
     return ", ".join([*(reason.replace("_", " ") for reason in verdict.reasons), *spans])
-
-
-def _clock(seconds: float) -> str:
-    return "{}:{:02}".format(*divmod(round(seconds), 60))

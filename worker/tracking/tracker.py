@@ -21,10 +21,8 @@ HIDDEN_S = 1.5
 """How long a track waits for its face to come back, as from behind a hand."""
 CHECK_S = 4.0
 """The longest time between checks of identity, which catch a slow dissolve."""
-DOUBT = 0.4
+DOUBT = 0.3
 """A face whose look changed more has its identity checked. Lower costs more embeddings."""
-JUMP = 0.9
-"""A face whose look changed more must be recognised anew, as after a cut in part of the frame."""
 FLAWED_SAMPLES = 3
 """A track that is unfit for this long is reported. A blink of poor frames hides nothing."""
 
@@ -160,7 +158,7 @@ class Tracker:
             embedder = self._engines.embedder()
             item.embedding = embedder.embed(frame.image, item.face.box, item.face.landmarks)
             likeness = scene.gallery.similarity(track.person, item.embedding)
-            if likeness < (embedder.same_person if change > JUMP else embedder.same_track):
+            if likeness < embedder.same_track:
                 scene.tracks.remove(track)
                 item.track = None
             else:
