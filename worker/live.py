@@ -2,6 +2,7 @@
 
 import io
 import ssl
+import warnings
 from collections.abc import Iterator
 from contextlib import suppress
 
@@ -18,6 +19,9 @@ _TS_CODECS = {"h264", "hevc", "mpeg1video", "mpeg2video", "mpeg4"}
 
 _MAX_SEGMENT_BYTES = 256 * 2**20
 
+# Each protocol takes only its own options, which PyAV 19 warns of.
+warnings.filterwarnings("ignore", "The demuxer did not use", module=__name__)
+
 _EARLY_S = 0.05
 """A keyframe this close to a segment's length ends it, as timestamps are rounded and jitter."""
 
@@ -28,7 +32,8 @@ def segments(source: str, segment_s: float = 2.0, stall_s: float = 30.0) -> Iter
     Segments hold video alone and decode on their own. They are MPEG-TS, or Matroska where that
     cannot carry the codec or its rotation. Raises `JobError`, whose message omits the URL.
     """
-    options = {"rtsp_transport": "tcp", "tls_verify": "1"}
+    # FFmpeg 9.1 aborts when an HLS stream ends under a connection that it kept alive.
+    options = {"rtsp_transport": "tcp", "tls_verify": "1", "http_persistent": "0"}
     if authorities := ssl.get_default_verify_paths().cafile:
         options["ca_file"] = authorities
     # A local producer may pause for as long as it likes.

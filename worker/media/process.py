@@ -27,7 +27,10 @@ _KEEP_FREED_MEMORY = {"MALLOC_MMAP_THRESHOLD_": str(2**25), "MALLOC_TRIM_THRESHO
 class Decoder:
     """One child process and the socket to it."""
 
+    ever_started = False
+
     def __init__(self) -> None:
+        Decoder.ever_started = True
         self._socket, theirs = socket.socketpair()
         self._socket.settimeout(_TICK_S)
         self._files = 0
@@ -94,8 +97,9 @@ def acquire() -> Decoder:
 
 
 def warm() -> None:
-    """Start a decoder now, so that it is ready by the time the first file is."""
-    acquire().release()
+    """Start the first decoder now, so that it is ready by the time the first file is."""
+    if not Decoder.ever_started:
+        Decoder().release()
 
 
 @atexit.register

@@ -32,8 +32,9 @@ def test_formats(row):
         assert row["expected"] == "unsupported" and error.code in ("unsupported", "unreadable")
         return
     assert shapes[0] == (result.height, result.width, 3)
-    size = int(row["display_width"]), int(row["display_height"])
-    assert (result.width, result.height) == pytest.approx(size, abs=1)
+    if row["display_width"]:
+        size = int(row["display_width"]), int(row["display_height"])
+        assert (result.width, result.height) == pytest.approx(size, abs=1)
     if row["duration_s"]:
         assert result.decoded_s == pytest.approx(float(row["duration_s"]), abs=0.15)
     assert result.complete == (not row["file"].startswith("truncated"))

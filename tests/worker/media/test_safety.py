@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 
 from facesift.worker.errors import JobError
-from facesift.worker.media import decode, process, warm
+from facesift.worker.media import decode, process
 from facesift.worker.settings.inputs import InputSettings
 from tests import clips
 from tests.worker.media.reading import read, refused, saved
@@ -162,7 +162,7 @@ def test_limits_do_not_trust_headers(tmp_path, frames, clip):
     ("blow", "code"), [(signal.SIGKILL, "decoder_crashed"), (signal.SIGSTOP, "timeout")]
 )
 def test_a_crashed_or_hung_decoder_costs_one_job(clip, blow, code):
-    warm()
+    read(clip)
     child = process._idle[-1].process
     child.send_signal(signal.SIGSTOP)
     with refused(code), decode(clip, InputSettings(decode_stall_s=0.5)) as decoding:
@@ -173,7 +173,7 @@ def test_a_crashed_or_hung_decoder_costs_one_job(clip, blow, code):
 
 
 def test_a_decoder_that_died_while_idle_costs_nothing(clip):
-    warm()
+    read(clip)
     process._idle[-1].process.kill()
     process._idle[-1].process.wait()
     assert read(clip).complete
