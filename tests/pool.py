@@ -4,20 +4,23 @@ import json
 import os
 import subprocess
 import sys
+import tempfile
 import time
 import uuid
+from contextlib import contextmanager
 from pathlib import Path
 
 import httpx
 from kafka import KafkaAdminClient
 
+from deploy.stack import Kafka, Redis, free_port
 from facesift.worker.client import Client
 from facesift.worker.delivery import broker
 from facesift.worker.settings import Settings
 
 ROOT = Path(__file__).parents[1]
 FACESIFT = str(Path(sys.executable).with_name("facesift"))
-PATIENCE_S = 180
+PATIENCE_S = 120
 
 
 def eventually(look, timeout_s=PATIENCE_S):
@@ -27,6 +30,17 @@ def eventually(look, timeout_s=PATIENCE_S):
         assert time.monotonic() < deadline, "it never happened"
         time.sleep(0.1)
     return seen
+
+
+@contextmanager
+def own_stack():
+    """Kafka, Redis and a scratch folder, for a command that runs outside pytest."""
+    with (
+        tempfile.TemporaryDirectory() as folder,
+        Kafka(Path(folder, "kafka"), free_port()) as kafka,
+        Redis(Path(folder, "redis"), free_port()) as redis,
+    ):
+        yield kafka, redis, Path(folder)
 
 
 class Worker:
@@ -127,6 +141,15 @@ class Pool:
                         break
         return found
 
+    def timed(self, jobs):
+        """Seconds from submitting the first of the jobs to reading the last verdict."""
+        with self.client.verdicts(timeout_s=3600) as verdicts:
+            began = time.perf_counter()
+            for job in jobs:
+                self.client.submit(job)
+            assert not any(next(verdicts).error for _ in jobs)
+            return time.perf_counter() - began
+
     def records(self, topic):
         """All that the topic holds now, repeats included."""
         with broker.reading(self.settings, topic) as (consumer, ends):
@@ -134,7 +157,8 @@ class Pool:
 
     def lag(self):
         """Records from the group's committed offsets to the ends of the jobs topic."""
-        with KafkaAdminClient(**broker.options(self.settings)) as admin:
+        options = broker.options(self.settings)
+        with broker.reaching(self.settings), KafkaAdminClient(**options) as admin:
             group = self.settings.kafka_group
             committed = admin.list_group_offsets(group)[group]
         with broker.reading(self.settings, self.settings.videos_topic) as (_, ends):

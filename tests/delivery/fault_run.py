@@ -6,19 +6,16 @@ python -m tests.delivery.fault_run [--jobs 1000] [--streams 20] [--rounds 2] [--
 import json
 import random
 import signal
-import tempfile
 import time
 from collections import Counter, defaultdict
-from pathlib import Path
 
 import typer
 
-from deploy.stack import Kafka, Redis, free_port
 from facesift.schemas.job import Job
 from facesift.worker.errors import OutageError
 from tests import clips
 from tests.delivery.videos import write_videos
-from tests.pool import Pool, eventually
+from tests.pool import Pool, eventually, own_stack
 
 STEPS = ("loaded", "examined", "saved", "published")
 KILLS = [f"{step}-{kind}" for step in STEPS for kind in ("file", "segment")] + ["committed-any"]
@@ -158,12 +155,8 @@ def run(kafka, redis, folder, jobs, streams, faults, seed):
 
 
 def main(jobs: int = 1000, streams: int = 20, rounds: int = 2, seed: int = 0):
-    with (
-        tempfile.TemporaryDirectory() as name,
-        Kafka(Path(name, "kafka"), free_port()) as kafka,
-        Redis(Path(name, "redis"), free_port()) as redis,
-    ):
-        print(run(kafka, redis, Path(name), jobs, streams, (KILLS + OTHERS) * rounds, seed))
+    with own_stack() as stack:
+        print(run(*stack, jobs, streams, (KILLS + OTHERS) * rounds, seed))
 
 
 if __name__ == "__main__":

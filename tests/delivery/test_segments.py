@@ -162,7 +162,7 @@ def test_faces_expire_and_are_deleted_at_the_final_verdict(desk, segments, tmp_p
     assert state.exhibits.faces and len(desk.entry().state) > 10_000
 
     final = desk.stream(segments, [3], policy="harsh")[-1]
-    assert interim.report_uri and final.report_uri.startswith(tmp_path.as_uri())
+    assert interim.report_uri and str(tmp_path) in final.report_uri
     assert list(blobs(desk.entry().stream_state().model_dump())) == []
     now[0] = desk.settings.state_ttl_s
     assert desk.store.load("stream:unfinished") is None

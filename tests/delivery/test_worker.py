@@ -10,6 +10,8 @@ import redis
 
 from facesift.worker.client import Job
 from facesift.worker.delivery import broker
+from tests import clips
+from tests.delivery.videos import SIZE
 from tests.pool import ROOT, Pool, eventually
 from tests.services import need
 
@@ -89,8 +91,8 @@ def test_submit_waits_for_each_file_and_goes_on_past_a_missing_one(pool, videos)
     assert "absent.mp4" in result.stderr
 
 
-def test_submit_live_cuts_standard_input_into_a_stream(pool, segments):
-    (source := pool.folder / "live.ts").write_bytes(b"".join(segments))
+def test_submit_live_cuts_standard_input_into_a_stream(pool):
+    source = clips.write(pool.folder / "live.ts", clips.portrait(seconds=4, size=SIZE, face=0.55))
     with source.open("rb") as stdin:
         result = pool.run("submit", "--live", "-", "--wait", "--json", stdin=stdin)
     verdicts = lines(result)

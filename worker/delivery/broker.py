@@ -8,10 +8,16 @@ from typing import Any
 
 from kafka import KafkaAdminClient, KafkaConsumer, KafkaProducer, TopicPartition, errors
 
+from facesift.worker.delivery.lenient import tolerate_header_names
 from facesift.worker.errors import OutageError, SetupError
 from facesift.worker.settings import Settings
 
 CONNECT_TIMEOUT_MS = 10_000
+FIXES = {
+    "SaslAuthenticationFailed": "FACESIFT_KAFKA_USERNAME and _PASSWORD",
+    "UnsupportedSaslMechanism": "FACESIFT_KAFKA_SASL_MECHANISM",
+    "CERTIFICATE_VERIFY_FAILED": "FACESIFT_KAFKA_CA_FILE",
+}
 
 
 class TooLargeError(Exception):
@@ -69,20 +75,15 @@ def _admin(settings: Settings) -> KafkaAdminClient:
         causes.extend(record.args or ())
         return True
 
-    fixes: dict[type[Exception], str] = {
-        errors.SaslAuthenticationFailedError: "FACESIFT_KAFKA_USERNAME and _PASSWORD",
-        errors.UnsupportedSaslMechanismError: "FACESIFT_KAFKA_SASL_MECHANISM",
-        ssl.SSLCertVerificationError: "FACESIFT_KAFKA_CA_FILE",
-    }
     logger = logging.getLogger("kafka.net.manager")
     logger.addFilter(note)
     try:
         return KafkaAdminClient(**options(settings))
     except errors.KafkaTimeoutError:
-        for kind, names in fixes.items():
-            if any(kind.__name__ in repr(cause) for cause in causes):
+        for sign, names in FIXES.items():
+            if any(sign in str(cause) for cause in causes):
                 where = f"Kafka at {settings.kafka_bootstrap_servers}"
-                raise SetupError(f"cannot use {where} ({kind.__name__}): correct {names}") from None
+                raise SetupError(f"cannot use {where} ({sign}): correct {names}") from None
         raise
     finally:
         logger.removeFilter(note)
@@ -104,6 +105,7 @@ def ensure_topics(settings: Settings, *topics: str) -> None:
 
 
 def consumer(settings: Settings, **extra: Any) -> KafkaConsumer:
+    tolerate_header_names()
     return KafkaConsumer(
         **options(settings),
         enable_auto_commit=False,
