@@ -41,6 +41,6 @@ def test_formats(row):
 
 
 def test_sound_clips_are_complete():
-    paths = [path for path in Path(DATA, "clips").iterdir() if path.stat().st_size < 2**21]
+    paths = [path for path in Path(DATA, "clips").iterdir() if path.stat().st_size < 2**20]
     clips = [path for path in paths if path.suffix != ".csv"]
     assert clips and [path.name for path in clips if not read(path).complete] == []

@@ -23,7 +23,7 @@ def seaweed(tmp_path):
     ports = {f"{part}.port{kind}": free_port() for part in parts for kind in ("", ".grpc")}
     options = (
         f"server -dir=. -ip={HOST} -s3 -s3.config=s3.json -s3.port.iceberg=0 -volume.max=20 "
-        "-master.volumeSizeLimitMB=8 -master.telemetry=false -master.raftHashicorp"
+        "-master.volumeSizeLimitMB=8 -master.telemetry=false"
     )
     command = [need("weed"), *options.split(), *(f"-{k}={port}" for k, port in ports.items())]
     with Server(command, tmp_path, ports["s3.port"]) as server:
