@@ -24,7 +24,7 @@ def compile_engine(bundle: Bundle, runtime: RuntimeName) -> tuple[str, float]:
     return chosen.name, parity.check(graph, chosen.load(graph), parity.reference(graph))
 
 
-def _onnx_engine(path: Path) -> Engine:
+def onnx_engine(path: Path) -> Engine:
     """Runs the file in FP32 through OpenVINO, which shares no code with the exporter."""
     model = ov.Core().compile_model(str(path), "CPU", {"INFERENCE_PRECISION_HINT": "f32"})
     return lambda rows: model(rows.astype(np.float32))[0]
@@ -46,7 +46,7 @@ def export_onnx(graph: Graph, path: Path) -> float:
                 external_data=False,
                 verbose=False,
             )
-        error = parity.check(graph, _onnx_engine(partial), parity.reference(graph))
+        error = parity.check(graph, onnx_engine(partial), parity.reference(graph))
         partial.replace(path)
     finally:
         partial.unlink(missing_ok=True)

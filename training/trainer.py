@@ -6,6 +6,7 @@ from typing import Any
 
 import torch
 from timm.utils import ModelEmaV3
+from torch.nn.modules.batchnorm import _BatchNorm
 
 from facesift.models.network import Network
 from facesift.training import distributed
@@ -72,6 +73,8 @@ class Trainer:
         self.autocast = torch.autocast(device.type, dtype, enabled=dtype != torch.float32)
         self.scaler = torch.GradScaler(device.type, enabled=dtype == torch.float16)
         self._forward, self._sharing = distributed.parallelise(objective, device)
+        norms = (module for module in objective.modules() if isinstance(module, _BatchNorm))
+        self._momenta = {norm: norm.momentum for norm in norms if norm.momentum}
 
     @property
     def network(self) -> Network:
@@ -88,6 +91,9 @@ class Trainer:
         step = self.position.step
         chance = sample_rng(self.recipe.seed, step).integers(2**62)
         torch.manual_seed(int(chance) + distributed.rank())
+        for norm, momentum in self._momenta.items():
+            # A plain mean at first, or a short run would be served with the statistics of no data.
+            norm.momentum = max(momentum, 1 / (step + 1))
         batch = {name: value.to(self.device, non_blocking=True) for name, value in batch.items()}
         with self.autocast, self._sharing:
             terms = self._forward(batch)

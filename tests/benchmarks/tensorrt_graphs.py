@@ -10,6 +10,7 @@ import warnings
 from pathlib import Path
 
 import torch
+from onnxscript.optimizer import fold_constants
 
 from facesift.models.network import Network
 from facesift.models.runtime import Graph
@@ -46,9 +47,10 @@ def build_half(architecture, folder):
         "detector", "", lambda: Network(architecture), (architecture.frames, size, size, 3)
     )
     with warnings.catch_warnings(action="ignore"):
-        program = export_program(graph, half=True)
-        # ONNX Script's optimiser would fold an FP32 batch norm into an FP16 convolution's kernel.
-        torch.onnx.export(program, f=folder / "half.onnx", optimize=False, verbose=False)
+        program = torch.onnx.export(export_program(graph, half=True), optimize=False, verbose=False)
+    # The whole optimiser would also fold an FP32 batch norm into an FP16 convolution's kernel.
+    fold_constants(program.model)
+    program.save(folder / "half.onnx")
     return build_engine(folder / "half.onnx")
 
 
