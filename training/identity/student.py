@@ -34,7 +34,7 @@ def train_student(
     teacher: FaceResNet, faces: Sequence[Face], steps: int, rng: np.random.Generator
 ) -> FaceResNet:
     """The student after `steps` batches of `faces`, each of which should be a different person."""
-    student = copy.deepcopy(teacher).to(memory_format=torch.channels_last)  # type: ignore[call-overload]
+    student = copy.deepcopy(teacher).to(memory_format=torch.channels_last)
     vectors = _mirrored_vectors(student, faces)
     mean, matrix = vectors.mean(0), whitening(vectors)
     targets = F.normalize((vectors - mean) @ matrix)

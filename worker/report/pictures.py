@@ -9,8 +9,9 @@ import numpy as np
 
 from facesift.models.bundle import Bundle
 from facesift.models.crop import Floats, Image
-from facesift.models.runtime import Graph, Runtime
+from facesift.models.runtime import EngineError, Graph, Runtime
 from facesift.schemas.verdict import Decision, Evidence, Verdict
+from facesift.worker.errors import OutageError, SetupError
 from facesift.worker.report.exhibits import Exhibit, Exhibits
 
 if TYPE_CHECKING:
@@ -44,17 +45,24 @@ class Illustrator:
         architecture = bundle.manifest.architecture
         self._shape = (architecture.crop.size, architecture.crop.size, 3)
         graph = Graph("activation", bundle.weights_hash, build, self._shape, gpu_batch=1)
-        self._engine = runtime.load(graph) if architecture.core else None
+        try:
+            self._engine = runtime.load(graph) if architecture.core else None
+        except EngineError as error:
+            raise SetupError(str(error)) from error
 
     def pictures(self, verdict: Verdict, exhibits: Exhibits) -> list[Picture]:
-        return [self._picture(*chosen) for chosen in choose(verdict, exhibits)]
+        """Raises OutageError if the runtime has lost its device."""
+        try:
+            return [self._picture(*chosen) for chosen in choose(verdict, exhibits)]
+        except EngineError as error:
+            raise OutageError(str(error)) from error
 
     def _picture(self, evidence: Evidence, exhibit: Exhibit) -> Picture:
         face, heat_uri = exhibit.face(), None
         # A stream may hold faces that an earlier model cut to another size.
         if self._engine and face.shape == self._shape:
             heat_uri = _data_uri(heat(self._engine(face[None])[0]), "png", [])
-        bgr = np.asarray(cv2.cvtColor(face, cv2.COLOR_RGB2BGR))
+        bgr = np.asarray(cv2.cvtColor(face, cv2.COLOR_RGB2BGR), np.uint8)
         face_uri = _data_uri(bgr, "webp", [cv2.IMWRITE_WEBP_QUALITY, 85])
         return Picture(exhibit.person, evidence, face_uri, heat_uri)
 

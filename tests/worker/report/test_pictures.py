@@ -1,10 +1,14 @@
 import base64
+from unittest.mock import Mock
 
 import cv2
 import numpy as np
+import pytest
 import torch
 
+from facesift.models.runtime import EngineError
 from facesift.schemas.verdict import Decision, Reason
+from facesift.worker.errors import OutageError
 from facesift.worker.report import wording
 from facesift.worker.report.exhibits import MAX_EXHIBITS
 from facesift.worker.report.pictures import FACES_IF_FLAGGED, Illustrator, choose, heat
@@ -54,6 +58,12 @@ def test_a_face_cut_for_another_model_is_shown_without_a_map(pipeline, result):
     (picture,) = illustrator.pictures(*result("v", [5], size=50))
     assert picture.face_uri
     assert picture.heat_uri is None
+
+
+def test_a_lost_device_is_an_outage_and_not_the_videos_fault(pipeline, result):
+    runtime = Mock(load=lambda graph: Mock(side_effect=EngineError("the GPU is gone")))
+    with pytest.raises(OutageError, match="the GPU is gone"):
+        Illustrator(pipeline.bundle, runtime).pictures(*result("v", [5]))
 
 
 def test_every_code_has_words():
