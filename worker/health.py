@@ -17,23 +17,30 @@ STUCK_S = 90.0
 
 
 class Health:
-    """An outage makes a worker unready but leaves it alive, as a restart would not help."""
+    """A service's outage makes a worker unready but leaves it alive: a restart would not help."""
 
     def __init__(self, clock: Callable[[], float] = time.monotonic) -> None:
         self._clock = clock
         self._problem: str | None = "loading and checking the engines"
         self._reported_s: float | None = None
+        self._engine: tuple[float, str] | None = None
 
     def report(self, problem: str | None) -> None:
         """The consumer's sign of life, with what keeps it from working, if anything does."""
         self._problem, self._reported_s = problem, self._clock()
 
+    def report_engine(self, problem: str | None) -> None:
+        """A GPU that keeps failing may need a new process, so that ends liveness too."""
+        self._engine = (self._engine or (self._clock(), problem)) if problem else None
+
     def not_live(self) -> str | None:
-        stuck = self._reported_s is not None and self._clock() - self._reported_s > STUCK_S
-        return f"the consumer has not turned for {STUCK_S:.0f} s" if stuck else None
+        long_ago_s = self._clock() - STUCK_S
+        if self._reported_s is not None and self._reported_s < long_ago_s:
+            return f"the consumer has not turned for {STUCK_S:.0f} s"
+        return engine[1] if (engine := self._engine) and engine[0] < long_ago_s else None
 
     def not_ready(self) -> str | None:
-        return self.not_live() or self._problem
+        return self.not_live() or (engine[1] if (engine := self._engine) else self._problem)
 
 
 def serve(health: Health, settings: Settings) -> ThreadingHTTPServer:

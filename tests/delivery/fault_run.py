@@ -80,7 +80,7 @@ def torment(pool, kafka, redis, fault, wave, rng):
                 worker.process.send_signal(signal.SIGCONT)
         else:
             eventually(lambda: not all(worker.alive for worker in alive))
-            pool.start_worker(faulty=True)
+            pool.start_worker(faulty=True).ready()
         return
     submit(pool, wave)
     if fault == "join":

@@ -12,8 +12,8 @@ def task(offset, video_id=None, sequence=None, partition=0):
     return Task(Origin(partition, offset, 0), job)
 
 
-def filled(count, threads=4):
-    backlog = Backlog(threads)
+def filled(count, slots=4):
+    backlog = Backlog(slots)
     for offset in range(count):
         backlog.add(task(offset), size=10)
     return backlog
@@ -52,7 +52,7 @@ def test_a_result_from_before_a_revocation_commits_nothing():
     assert backlog.committable() == {0: 0}
 
 
-def test_long_files_leave_half_of_the_threads_to_short_jobs_and_take_turns():
+def test_long_files_leave_half_of_the_slots_to_short_jobs_and_take_turns():
     backlog = filled(4)
     files = [backlog.take(0) for _ in range(4)]
     assert all(backlog.may_go_on(ticket, QUANTUM_S - 1) for ticket in files)
@@ -68,6 +68,14 @@ def test_long_files_leave_half_of_the_threads_to_short_jobs_and_take_turns():
     assert not backlog.may_go_on(files[0], 3 * QUANTUM_S)
     backlog.put_back(files[0], 3 * QUANTUM_S)
     assert backlog.take(3 * QUANTUM_S) is files[2]
+
+
+def test_a_slow_download_leaves_its_slot_to_another_job():
+    backlog = filled(4, slots=2)
+    slow, _ = backlog.take(0), backlog.take(0)
+    slow.task.fetching.set()
+    assert backlog.take(0.5) is None
+    assert (backlog.take(2).task.origin.offset, backlog.take(2)) == (2, None)
 
 
 def test_a_suspect_runs_alone():

@@ -72,3 +72,14 @@ def test_a_stuck_consumer_is_not_alive_but_one_in_an_outage_is():
     assert not health.not_ready()
     now[0] += STUCK_S + 1
     assert health.not_ready() and health.not_live()
+
+
+def test_an_engine_that_keeps_failing_ends_readiness_and_then_liveness():
+    now = [0]
+    health = Health(lambda: now[0])
+    for now[0], problem in ((0, None), (STUCK_S + 1, "CUDA error")):
+        health.report(None)
+        health.report_engine("CUDA error")
+        assert (health.not_ready(), health.not_live()) == ("CUDA error", problem)
+    health.report_engine(None)
+    assert not health.not_ready()

@@ -70,7 +70,7 @@ def test_a_duplicate_counts_once_and_is_named(desk, segments, whole):
     final = desk.stream(segments, [0, 1, 1, 0, 2, 3])[-1]
     assert_same(final, whole)
     assert final.reasons == ["segment_duplicate"]
-    assert desk.stream(segments, [0, 3]) == [final, final]
+    assert desk.stream(segments, [0, 3]) == [final]
 
 
 def test_a_missing_segment_is_never_clear_and_keeps_later_times_right(desk, segments):

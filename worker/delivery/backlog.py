@@ -10,9 +10,11 @@ from dataclasses import dataclass
 
 from facesift.worker.delivery.records import Task
 
-# A file that has run for this long is a long one, and long ones share half of the threads.
+# A file that has run for this long is a long one, and long ones share half of the slots.
 QUANTUM_S = 5.0
 MAX_BACKOFF_S = 10.0
+# A download that has lasted this long leaves its slot to another task.
+SLOW_FETCH_S = 1.0
 
 Lane = tuple[int, str]
 
@@ -34,15 +36,18 @@ class Ticket:
     def lane(self) -> Lane:
         return self.task.origin.partition, self.task.job.video_id
 
+    def busy(self, now_s: float) -> bool:
+        return not self.task.fetching.is_set() or now_s - self.started_s < SLOW_FETCH_S
+
 
 class Backlog:
-    """Thread-safe. `changed` is notified whenever `take` could give another result."""
+    """Thread-safe. `changed` is notified when anything but time could let `take` give a task."""
 
-    def __init__(self, threads: int) -> None:
+    def __init__(self, slots: int) -> None:
         self.changed = threading.Condition()
         self.draining = False
         self.jobs = self.bytes = 0
-        self._long_slots = threads // 2
+        self._slots, self._long_slots = slots, slots // 2
         self._lanes: dict[Lane, deque[Ticket]] = {}
         self._ready: list[Ticket] = []
         self._running: set[Ticket] = set()
@@ -110,6 +115,8 @@ class Backlog:
 
     def _next(self, now_s: float) -> Ticket | None:
         if self.draining or any(ticket.alone for ticket in self._running):
+            return None
+        if sum(ticket.busy(now_s) for ticket in self._running) >= self._slots:
             return None
         ready = self._due(now_s)
         if suspect := next((ticket for ticket in ready if ticket.alone), None):

@@ -14,8 +14,15 @@ from facesift.worker.settings import Settings
 from facesift.worker.sources import fetch
 
 
-def opened(task: Task, settings: Settings) -> AbstractContextManager[Path]:
-    return fetch(task.job.uri, settings) if task.job.uri else _spooled(task.content)
+@contextmanager
+def opened(task: Task, settings: Settings) -> Iterator[Path]:
+    task.fetching.set()
+    try:
+        with fetch(task.job.uri, settings) if task.job.uri else _spooled(task.content) as path:
+            task.fetching.clear()
+            yield path
+    finally:
+        task.fetching.clear()
 
 
 def digest(task: Task, path: Path) -> bytes:

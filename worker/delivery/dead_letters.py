@@ -47,7 +47,9 @@ def replay(settings: Settings, letters: Iterable[DeadLetter]) -> Iterator[tuple[
                 consumer.assign([place])
                 consumer.seek(place, letter.offset)
                 record = next(broker.up_to(consumer, {place: letter.offset + 1}), None)
-            if record is None or record.offset != letter.offset:
+            # The timestamp differs if the topic has been made anew.
+            wanted = (letter.offset, round(letter.submitted_at.timestamp() * 1000))
+            if record is None or (record.offset, max(record.timestamp, 0)) != wanted:
                 yield letter, False
                 continue
             headers = [(name, value or b"") for name, value in record.headers]

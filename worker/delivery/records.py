@@ -1,6 +1,7 @@
 """How a job travels in a Kafka record: as JSON, or as video bytes described by headers."""
 
 import codecs
+import threading
 from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import dataclass, field
@@ -43,6 +44,8 @@ class Task:
     malformed: JobError | None = None
     # True where no record came: the stream has nothing before `origin.offset` left to send.
     silence: bool = False
+    # Set for as long as its video is being fetched, which needs no core.
+    fetching: threading.Event = field(default_factory=threading.Event, compare=False, repr=False)
 
     @property
     def streamed(self) -> bool:

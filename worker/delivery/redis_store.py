@@ -39,7 +39,7 @@ class RedisStore:
                 # Enough to replace a connection that was reset while idle; the caller waits longer.
                 retry=Retry(NoBackoff(), 1),
             )
-            if not settings.redis_cluster and self._redis.info("cluster").get("cluster_enabled"):
+            if not settings.redis_cluster and self._mode() == b"cluster":
                 raise SetupError(f"{self._address} is a cluster: set FACESIFT_REDIS_CLUSTER=true")
         except AuthenticationError:
             raise SetupError(
@@ -74,6 +74,11 @@ class RedisStore:
     def members(self, name: str) -> set[str]:
         with self._reaching():
             return {member.decode() for member in self._redis.smembers(self._prefix + name)}
+
+    def _mode(self) -> bytes:
+        """From HELLO, which unlike INFO is open to every user."""
+        mode: bytes = self._redis.execute_command("HELLO", 3)[b"mode"]
+        return mode
 
     @contextmanager
     def _reaching(self) -> Iterator[None]:

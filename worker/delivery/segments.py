@@ -66,7 +66,8 @@ class Segments:
                 state, failed = self._advance(task, stream, state, path, digest)
                 error = error or failed
             elif stream.ended and not (stream.abandoned and job.final):
-                answer = Answer((entry.verdict,) if entry.verdict else ())
+                # Not before the last segment: a new stream may begin as the old one did.
+                answer = Answer((entry.verdict,) if entry.verdict and job.final else ())
                 entry.apply(task, answer)
                 return entry, answer
             elif sequence >= stream.first_media:

@@ -5,6 +5,7 @@ import threading
 import time
 from typing import Any
 
+from facesift.models.runtime import EngineError
 from facesift.schemas.job import Job
 from facesift.worker import logs, metrics
 from facesift.worker.delivery.backlog import Backlog, Ticket
@@ -25,6 +26,8 @@ log = logging.getLogger(__name__)
 
 SURVEY_S = 2.0
 MAX_POLL_RECORDS = 100
+# The spare ones wait for slow downloads.
+THREADS_A_SLOT = 4
 
 
 class Service:
@@ -32,8 +35,8 @@ class Service:
         self, settings: Settings, pipeline: Pipeline, store: StateStore, health: Health
     ) -> None:
         self._settings, self._store, self._health = settings, store, health
-        self._threads = settings.concurrency or max(4, 2 * pipeline.jobs)
-        self._backlog = Backlog(self._threads)
+        self._slots = settings.concurrency or max(4, 2 * pipeline.jobs)
+        self._backlog = Backlog(self._slots)
         self._silence = Silence(settings.stream_timeout_s)
         self._producer = Producer(settings)
         publish = Publisher(settings, self._producer)
@@ -50,7 +53,7 @@ class Service:
 
     def run(self) -> None:
         """Returns after `stop`, once running tasks have ended or saved and all is committed."""
-        for _ in range(self._threads):
+        for _ in range(self._slots * THREADS_A_SLOT):
             threading.Thread(target=self._work, daemon=True).start()
         surveyed_s = 0.0
         while not self._drained():
@@ -120,9 +123,8 @@ class Service:
         backlog = self._backlog
         while not backlog.draining:
             with backlog.changed:
-                # A back-off ends without notice, hence the timeout.
                 if not (ticket := backlog.take(time.monotonic())):
-                    backlog.changed.wait(0.25)
+                    backlog.changed.wait(0.5)
                     continue
             with logs.about(ticket.task.job.video_id):
                 self._deliver(ticket)
@@ -138,8 +140,11 @@ class Service:
             unexpected = None if isinstance(failure, OutageError) else failure
             log.warning("will try again: %s", failure, exc_info=unexpected)
             metrics.OUTAGES.inc()
+            if isinstance(failure.__cause__, EngineError):
+                self._health.report_engine(str(failure))
             self._backlog.put_back(ticket, time.monotonic(), outage=True)
         else:
+            self._health.report_engine(None)
             if not task.silence:
                 kind = "segment" if task.streamed else "file"
                 waited_s = time.time() - task.origin.timestamp_ms / 1000
