@@ -76,6 +76,15 @@ def displace(pixels: Pixels, flow: Pixels) -> Pixels:
     return cv2.remap(pixels, places, None, cv2.INTER_CUBIC, borderMode=cv2.BORDER_REFLECT)
 
 
+def spoken(rng: Generator, face: Face) -> Face:
+    """The face with its jaw a little more open or closed, and its lips wider or narrower."""
+    offset = (GRID - face.landmarks[3:].mean(axis=0)) / (0.17 * SIDE, 0.2 * SIDE)
+    near = np.exp(-(offset**2).sum(axis=2) / 2)
+    across, down = offset[..., 0] * near, np.tanh(offset[..., 1] * 6 + 0.3) * near
+    flow = np.dstack([across, down]) * rng.normal(0, (4, 2.5))
+    return Face(displace(face.pixels, flow), face.landmarks)
+
+
 def smooth_noise(rng: Generator, cells: int, channels: int) -> Pixels:
     """A random field of unit strength that varies over a `cells`-th of the canvas."""
     return resize(rng.standard_normal((cells, cells, channels), np.float32), SIDE, cv2.INTER_CUBIC)

@@ -25,6 +25,7 @@ from facesift.training.synthesis.canvas import (
     sharpen,
     smooth_noise,
     smooth_skin,
+    spoken,
     to_bytes,
 )
 from facesift.training.synthesis.eigenfaces import Eigenfaces
@@ -67,8 +68,8 @@ class Forger:
         """Self-blending (Shiohara and Yamasaki, 2022), or the same with another person's face."""
         rng, real = self.rng, face.pixels
         mask = masks.face(rng, face.landmarks)
-        if rng.random() < 0.35:
-            source = self._relit(self._donor(face), real, rng.uniform(8, 40))
+        if rng.random() < 0.18:
+            source = self._relit(self._reshaped(self._donor(face)), real, rng.uniform(8, 40))
             source = self._recoloured(source, 0.5)
         else:
             source = self._recoloured(self._reshaped(real), 1)
@@ -80,7 +81,7 @@ class Forger:
 
     def _generated(self, face: Face) -> Forgery:
         rng, real = self.rng, face.pixels
-        source = self._drawn(face, donor_chance=0.45)
+        source = self._drawn(face, donor_chance=0.25)
         if rng.random() < 0.5:
             source = self._recoloured(source, 0.45)
         mask = masks.face(rng, face.landmarks)
@@ -88,13 +89,7 @@ class Forger:
 
     def _lip_sync(self, face: Face) -> Forgery:
         rng, real = self.rng, face.pixels
-        # The jaw opens or closes: all below the lips moves down or up.
-        offset = (GRID - face.landmarks[3:].mean(axis=0)) / (0.17 * SIDE, 0.2 * SIDE)
-        pull = np.tanh(offset[..., 1] * 6 + 0.3) * np.exp(-(offset**2).sum(axis=2) / 2)
-        flow = np.dstack(
-            [offset[..., 0] * np.abs(pull) * rng.normal(0, 3), pull * rng.normal(0, 3)]
-        )
-        source = self._drawn(Face(displace(real, flow), face.landmarks), donor_chance=0.5)
+        source = self._drawn(spoken(rng, face), donor_chance=0.35)
         if rng.random() < 0.4:
             source = self._recoloured(source, 0.3)
         mask = masks.mouth(rng, face.landmarks)
@@ -103,13 +98,13 @@ class Forger:
     def _restored(self, face: Face) -> Forgery:
         """Crisp eyes and lips on even skin, in footage that is softer or noisier."""
         rng = self.rng
-        real = self._softened(face.pixels, 80, SIDE)
+        real = self._softened(face.pixels, 70, 170)
         real = real + blur(smooth_noise(rng, SIDE // 2, 1), 0.5)[..., None] * rng.uniform(0, 3)
         source = face.pixels
-        if rng.random() < 0.5:
+        if rng.random() < 0.25:
             source = self._relit(self._donor(face), source, rng.uniform(4, 9))
         source = smooth_skin(source, rng.uniform(4, 12), rng.integers(3, 7).item())
-        source = sharpen(source, rng.uniform(0.8, 1.6), rng.uniform(0.2, 0.9))
+        source = sharpen(source, rng.uniform(0.8, 1.6), rng.uniform(0, 0.6))
         mask = masks.face(rng, face.landmarks)
         return Forgery(real, mix(real, source, mask), mask)
 

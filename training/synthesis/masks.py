@@ -33,7 +33,7 @@ def face(rng: Generator, landmarks: Floats) -> Pixels:
     turn = float(np.clip((nose[0] - landmarks[[0, 1, 3, 4], 0].mean()) / EYE_GAP, -0.35, 0.35))
     reach = rng.uniform(0.26, 0.55)
     left, right = (max(0.1, reach + side * turn) * EYE_GAP for side in (1, -1))
-    brow, chin = rng.uniform(0.22, 0.7) * EYE_GAP, rng.uniform(0.28, 0.75) * EYE_GAP
+    brow, chin = rng.uniform(0.17, 0.65) * EYE_GAP, rng.uniform(0.28, 0.75) * EYE_GAP
     if rng.random() < 0.15:
         top, bottom = left_eye[1] - brow, left_lip[1] + chin * 0.8
         box = _box(left_eye[0] - left, top, right_eye[0] + right, bottom)
@@ -67,6 +67,12 @@ def mouth(rng: Generator, landmarks: Floats) -> Pixels:
         return _feathered(rng, jaw, (2, 9))
     lips = _oval(rng, centre + np.array([0, 3]), rng.uniform(0.5, 0.65), rng.uniform(0.27, 0.45))
     return _feathered(rng, lips, (2, 6))
+
+
+def obstacle(rng: Generator) -> Pixels:
+    """A hand, a microphone or hair, more often before the mouth than the eyes."""
+    centre = rng.uniform((0.15, 0.35), (0.85, 1)) * SIDE
+    return _feathered(rng, _oval(rng, centre, *rng.uniform(0.15, 0.6, 2)), (0.5, 1.5))
 
 
 def head(rng: Generator, landmarks: Floats) -> Pixels:

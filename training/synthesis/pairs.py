@@ -8,6 +8,7 @@ import numpy as np
 import torch
 from numpy.random import Generator, default_rng
 from torch import Tensor
+from torch.utils.data import Dataset
 
 from facesift.models.crop import Floats, Image, crop_matrix, warp
 from facesift.schemas.manifest import Crop
@@ -15,22 +16,25 @@ from facesift.training.synthesis import upload
 from facesift.training.synthesis.canvas import (
     SIDE,
     Face,
+    Pixels,
     align,
     alignment,
     detail,
     displace,
+    mix,
     moved,
     resize,
     smooth_noise,
 )
 from facesift.training.synthesis.eigenfaces import WORKING_SIDE, Eigenfaces
 from facesift.training.synthesis.forge import Family, Forger, Forgery
+from facesift.training.synthesis.masks import obstacle
 
 FAMILY_SHARES = {
-    Family.BLENDED: 0.3,
-    Family.GENERATED: 0.33,
-    Family.LIP_SYNC: 0.25,
-    Family.RESTORED: 0.12,
+    Family.BLENDED: 0.37,
+    Family.GENERATED: 0.35,
+    Family.LIP_SYNC: 0.2,
+    Family.RESTORED: 0.08,
 }
 # A forgery that changes its region by fewer grey levels than this would only be a wrong label.
 LEAST_CHANGE = 2.0
@@ -45,7 +49,7 @@ class Portrait(Protocol):
     def read(self) -> Image: ...
 
 
-class Pairs:
+class Pairs(Dataset[dict[str, Tensor]]):
     """Item `i` depends only on the seed and `i`."""
 
     def __init__(
@@ -77,6 +81,8 @@ class Pairs:
             if (change * first.mask).sum() > LEAST_CHANGE * first.mask.sum():
                 break
         clips = [[each.real for each in forgeries], [each.fake for each in forgeries]]
+        if rng.random() < 0.1:
+            clips = self._obstructed(rng, clips)
         views, masks = [], []
         for _ in range(self.views):
             versions = upload.uploaded(rng, clips, damage=rng.beta(0.8, 1.8))
@@ -114,6 +120,12 @@ class Pairs:
             landmarks = face.landmarks + rng.normal(0, 1.2, (5, 2))
             forgeries.append(forger.forge(family, Face(pixels, landmarks)))
         return face, forgeries
+
+    def _obstructed(self, rng: Generator, clips: list[list[Pixels]]) -> list[list[Pixels]]:
+        """Puts the edge of another picture before the face: an honest seam, in both clips."""
+        other = self._face(int(rng.choice(self.sharp)), mirror=False).pixels
+        thing, mask = np.roll(other, SIDE // 2, axis=(0, 1)), obstacle(rng)
+        return [[mix(frame, thing, mask) for frame in clip] for clip in clips]
 
     def _face(self, index: int, mirror: bool) -> Face:
         return align(self.portraits[index].read(), self.portraits[index].landmarks, mirror)

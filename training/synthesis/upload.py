@@ -23,13 +23,15 @@ from facesift.training.synthesis.canvas import (
     sharpen,
     smooth_noise,
     smooth_skin,
+    spoken,
     to_bytes,
 )
 
 
 def filmed(rng: Generator, face: Face) -> Face:
     """The face as it might be before anyone forges it: retouched, noisy or already compressed."""
-    pixels = face.pixels
+    # Photographs seldom catch a mouth in mid-word, and video seldom catches anything else.
+    pixels = (spoken(rng, face) if rng.random() < 0.35 else face).pixels
     if rng.random() < 0.5:
         # Broadcast footage is better exposed than snapshots are.
         brightest = np.quantile(pixels[40:-40:4, 50:-50:4].max(axis=2), 0.9) + 1
@@ -77,8 +79,8 @@ def _edited(rng: Generator, stack: Pixels) -> Pixels:
         stack = sharpen(stack, rng.uniform(0.7, 2), rng.uniform(0.2, 1.1))
     if rng.random() < 0.12:
         stack = stack + rng.standard_normal(stack.shape, np.float32) * rng.uniform(1, 5)
-    if rng.random() < 0.1:
-        # A caption, a logo or a microphone in front of the face.
+    if rng.random() < 0.05:
+        # A caption or a logo in front of the face.
         x, y = (rng.uniform(0, 0.9, 2) * side).astype(int)
         width, height = (rng.uniform((0.1, 0.06), (0.5, 0.25)) * side).astype(int)
         stack.reshape(-1, side, side, 3)[:, y : y + height, x : x + width] = rng.uniform(0, 255, 3)
@@ -95,7 +97,7 @@ def _grade(rng: Generator) -> Floats:
 
 def _through_video_codec(rng: Generator, film: list[Image]) -> list[Image]:
     if rng.random() < 0.88:
-        names, options = ("libx264", "h264"), {"preset": "veryfast", "qp": rng.integers(20, 37)}
+        names, options = ("libx264", "h264"), {"preset": "veryfast", "qp": rng.integers(20, 42)}
     else:
         level = rng.integers(20, 50)
         names = ("libvpx-vp9", "vp9")
