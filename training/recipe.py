@@ -7,6 +7,7 @@ from typing import Any, Literal, Self
 import numpy as np
 from pydantic import Field
 from torch import Tensor, nn
+from torch.optim import AdamW, Optimizer
 from torch.utils.data import Dataset
 
 from facesift.models.network import Network
@@ -36,6 +37,11 @@ class Objective(nn.Module):
         """The optimiser's groups. Beside `lr` and `weight_decay`, which default to the recipe's,
         a group may have `from_step`, before which it stays frozen."""
         return [{"params": [p for p in self.parameters() if p.requires_grad]}]
+
+    def optimiser(self, learning_rate: float, weight_decay: float) -> Optimizer:
+        """Called once the objective is on its device. The trainer schedules each group's rate."""
+        groups = self.parameter_groups()
+        return AdamW(groups, lr=learning_rate, weight_decay=weight_decay, fused=True)
 
 
 class Recipe(Spec):

@@ -10,6 +10,7 @@ from facesift.training.errors import TrainingError
 from facesift.training.overrides import override, parse_file
 from facesift.training.recipe import Recipe
 from facesift.training.supervised import Supervised
+from facesift.training.synthesis import recipes as synthesis
 
 CORE = Supervised(
     name="core-xception",
@@ -52,7 +53,8 @@ TINY = Supervised(
 )
 
 RECIPES: dict[str, Recipe] = {
-    recipe.name: recipe for recipe in (CORE, CORE_CROSS, CDNET, CDNET_SLOWFAST, TINY)
+    recipe.name: recipe
+    for recipe in (CORE, CORE_CROSS, CDNET, CDNET_SLOWFAST, TINY, *synthesis.RECIPES)
 }
 FINETUNE = "finetune"
 

@@ -60,12 +60,7 @@ class Trainer:
         self.average = (
             ModelEmaV3(objective.network, recipe.ema, use_warmup=True) if recipe.ema else None
         )
-        self.optimiser = torch.optim.AdamW(
-            objective.parameter_groups(),
-            lr=recipe.learning_rate,
-            weight_decay=recipe.weight_decay,
-            fused=True,
-        )
+        self.optimiser = objective.optimiser(recipe.learning_rate, recipe.weight_decay)
         groups = self.optimiser.param_groups
         self._rates = [group["lr"] for group in groups]
         self._starts = [group.pop("from_step", 0) for group in groups]
