@@ -46,7 +46,8 @@ def scan(
 
 def list_files(paths: Iterable[Source]) -> list[str]:
     """The paths as given, with each folder replaced by its files. An empty folder stays."""
-    return [file for path in map(os.fspath, paths) for file in [*_walk(path, set())] or [path]]
+    names = [os.fspath(path) for path in paths]
+    return [file for name in names for file in [*_walk(name, set())] or [name]]
 
 
 def scan_files(

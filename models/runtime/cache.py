@@ -51,7 +51,7 @@ def cached_engine(
             compiled = np.frombuffer(bytearray(compile_graph(graph)), np.uint8)
             engine, expected = start(compiled), parity.reference(graph)
             parity.check(graph, engine, expected)
-            facts = {"crc32": zlib.crc32(compiled), "reference": expected.tolist()}
+            facts = {"crc32": zlib.crc32(compiled.data), "reference": expected.tolist()}
             _write(cache / name, compiled.data)
             _write((cache / name).with_suffix(".json"), json.dumps(facts).encode())
             return engine
@@ -77,7 +77,7 @@ def _read(graph: Graph, path: Path, start: Callable[[Blob], Engine]) -> Engine |
         # Mapped, the weights load at once and all workers on a machine share them.
         compiled = np.memmap(path, mode="c")
         # A native parser must not meet a damaged file.
-        if zlib.crc32(compiled) != facts["crc32"]:
+        if zlib.crc32(compiled.data) != facts["crc32"]:
             raise ValueError("it is damaged")
         engine = start(compiled)
         parity.check(graph, engine, np.array(facts["reference"], np.float32))

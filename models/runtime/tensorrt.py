@@ -53,7 +53,8 @@ class _Execution:
         if self._engine is None:
             raise RuntimeError("TensorRT cannot read the engine")
         self._context = self._engine.create_execution_context()
-        names = {self._engine.get_tensor_mode(name): name for name in self._engine}
+        tensors = map(self._engine.get_tensor_name, range(self._engine.num_io_tensors))
+        names = {self._engine.get_tensor_mode(name): name for name in tensors}
         self._input, self._output = names[trt.TensorIOMode.INPUT], names[trt.TensorIOMode.OUTPUT]
 
     def __call__(self, pixels: torch.Tensor) -> torch.Tensor:

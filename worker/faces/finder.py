@@ -89,16 +89,29 @@ class Finder:
             if not len(moving):
                 break
             centres, sides = _windows([faces[i] for i in moving])
-            windows = picture.windows(centres, sides, 48)
-            outputs = self._o_net(np.concatenate([windows, windows[:, :, ::-1]]))
-            outputs = (outputs[: len(moving)] + _unmirrored(outputs[len(moving) :])) / 2
+            outputs = self._both_ways(picture, centres, sides)
             found = _faces(outputs, centres, sides)
             for i, face in zip(moving, found, strict=True):
                 faces[i] = face
             new_centres, new_sides = _windows(found)
             shift = np.maximum(abs(new_centres - centres), abs(new_sides - sides) / 2)
             moving = moving[(shift > SETTLED * abs(sides)) & (outputs[:, 0] > 0.1)]
-        return faces
+        return [self._second_opinion(picture, face) for face in faces]
+
+    def _both_ways(self, picture: Picture, centres: Points, sides: Points) -> Floats:
+        windows = picture.windows(centres, sides, 48)
+        outputs = self._o_net(np.concatenate([windows, windows[:, :, ::-1]]))
+        return (outputs[: len(windows)] + _unmirrored(outputs[len(windows) :])) / 2
+
+    def _second_opinion(self, picture: Picture, face: Face) -> Face:
+        """One window can flatter a pair of hands, or slight a plain face; three seldom agree."""
+        if not 0.5 < face.confidence < 0.99:
+            return face
+        centre, side = _windows([face])
+        others = self._both_ways(picture, centre.repeat(2), side * (0.87, 0.96))[:, 0]
+        chances = np.clip([face.confidence, *others], 1e-4, 1 - 1e-4)
+        odds = np.prod(chances / (1 - chances)) ** (1 / len(chances))
+        return Face(face.box, face.landmarks, float(odds / (1 + odds)))
 
     def _propose(self, picture: Picture) -> tuple[Points, Points]:
         cheap_step = math.ceil(math.log2(picture.height * picture.width / CHEAP_PIXELS))
@@ -166,5 +179,5 @@ def _distinct(faces: Sequence[Face], known: Sequence[Face]) -> list[Face]:
     likely = [face for face in faces if face.confidence >= O_THRESHOLD]
     ranked = [*known, *sorted(likely, key=lambda face: -face.confidence)]
     boxes = np.array([face.box for face in ranked])
-    repeats = np.triu(overlaps(boxes, boxes) > 0.6, 1).any(axis=0)
+    repeats = np.triu(overlaps(boxes, boxes) > 0.6, 1).sum(axis=0)
     return [ranked[i] for i in range(len(known), len(ranked)) if not repeats[i]]

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from facesift.models.crop import Image
 
-Points = NDArray[np.complexfloating]
+Points = NDArray[np.inexact]
 
 
 @cache
@@ -56,7 +56,7 @@ class Picture:
             windows[chosen] = cv2.remap(
                 self.halved(level),
                 points.view(np.float32).reshape(-1, size, 2),
-                None,  # type: ignore[call-overload]
+                None,
                 cv2.INTER_LINEAR,
                 borderMode=cv2.BORDER_REFLECT,
             ).reshape(-1, size, size, 3)

@@ -26,7 +26,7 @@ class Pyramid:
     used: NDArray[np.bool_]
     """[rows, columns]: the tiles that hold any of the picture."""
     centres: Points
-    sides: NDArray[np.float32]
+    sides: Points
     """[tiles, CELLS, CELLS], in the picture's pixels. The side is 0 between scales."""
 
     def tiles(self, picture: Picture) -> Image:
@@ -65,9 +65,8 @@ def pyramid(height: int, width: int, first_step: int) -> Pyramid | None:
         cells = np.s_[y : y + len(ys), x : x + len(xs)]
         centres[cells] = (xs + 1j * ys[:, None]) * 2 ** (step / 2)
         sides[cells] = WINDOW * 2 ** (step / 2)
-    centres, sides = (
-        a.reshape(rows, CELLS, columns, CELLS).swapaxes(1, 2) for a in (centres, sides)
-    )
-    used = np.asarray(sides.any(axis=(2, 3)))
+    tiled = (rows, CELLS, columns, CELLS)
+    tile_centres, tile_sides = (a.reshape(tiled).swapaxes(1, 2) for a in (centres, sides))
+    used = np.asarray(tile_sides.any(axis=(2, 3)))
     shape = (rows * TILE + OVERLAP, columns * TILE + OVERLAP, 3)
-    return Pyramid(shape, places, used, centres[used], sides[used])
+    return Pyramid(shape, places, used, tile_centres[used], tile_sides[used])

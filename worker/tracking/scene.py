@@ -1,10 +1,13 @@
 """What the tracker remembers between frames. Biometric data, all of it serialisable."""
 
+import math
+
 import numpy as np
 from pydantic import BaseModel
 
-from facesift.worker.faces import Face
+from facesift.worker.faces import Face, Picture
 from facesift.worker.identity import Gallery
+from facesift.worker.tracking import looks
 
 
 class Track(BaseModel):
@@ -41,7 +44,17 @@ class Scene(BaseModel):
     size: tuple[int, int] = (0, 0)
     thumbnail: bytes = b""
     """Of the last frame. Empty after a break, which makes the next frame a cut."""
-    searched_s: float = 0.0
+    search_due_s: float = 0.0
+
+    def show(self, picture: Picture) -> float:
+        """Moves on to the next frame, and says how much it changed. A cut ends every track."""
+        thumbnail, size = looks.thumbnail(picture), (picture.width, picture.height)
+        comparable = self.thumbnail and size == self.size
+        change = looks.change(self.thumbnail, thumbnail) if comparable else math.inf
+        if change > looks.CUT_CHANGE:
+            self.interrupt()
+        self.thumbnail, self.size = thumbnail, size
+        return change
 
     def interrupt(self) -> None:
         """Ends every track. People are still recognised afterwards."""

@@ -17,6 +17,8 @@ from facesift.worker.tracking.scene import Scene, Track
 
 SEARCH_S = 0.9
 """Between searches of the whole frame. Longer is faster, and misses briefer appearances."""
+COMMOTION = 0.4
+"""A frame that changed this much is searched at once, since faces come and go fast in it."""
 HIDDEN_S = 1.5
 """How long a track waits for its face to come back, as from behind a hand."""
 CHECK_S = 4.0
@@ -104,44 +106,36 @@ class Tracker:
 
     def _locate(self, scene: Scene, picture: Picture, time_s: float) -> list[_Seen]:
         """Every face in the picture, each with the track that it seems to continue."""
-        finder = self._engines.finder()
+        finder, min_face_px = self._engines.finder(), self._settings.min_face_px
+
+        def assess(face: Face, track: Track | None) -> _Seen:
+            look = looks.look(picture, face)
+            return _Seen(face, look, looks.flaw(picture, face, look, min_face_px), track)
+
+        seen: list[_Seen] = []
+        lost: list[Track] = []
         with self._timings.stage("follow"):
-            thumbnail, size = looks.thumbnail(picture), (picture.width, picture.height)
-            cut = (
-                not scene.thumbnail
-                or size != scene.size
-                or looks.change(scene.thumbnail, thumbnail) > looks.CUT_CHANGE
-            )
-            if cut:
-                scene.interrupt()
-            scene.thumbnail, scene.size = thumbnail, size
+            change = scene.show(picture)
             # Where two tracks arrive at one face, the one that was not hidden keeps it.
             tracks = sorted(scene.tracks, key=lambda track: not track.visible)
             followed = finder.follow(picture, [track.face for track in tracks])
-            faces: list[Face] = []
-            owners: list[Track | None] = []
-            lost: list[Track] = []
             for track, face in zip(tracks, followed, strict=True):
-                taken = overlaps(face.box, np.array([other.box for other in faces])) > 0.6
+                taken = overlaps(face.box, np.array([other.face.box for other in seen])) > 0.6
                 if face.confidence >= O_THRESHOLD and not taken.any():
-                    faces.append(face)
-                    owners.append(track)
+                    seen.append(assess(face, track))
                 else:
                     lost.append(track)
+        if change < COMMOTION and time_s < scene.search_due_s and not any(t.visible for t in lost):
+            return seen
 
-        if cut or time_s - scene.searched_s >= SEARCH_S or any(track.visible for track in lost):
-            scene.searched_s = time_s
-            with self._timings.stage("search"):
-                for face in finder.search(picture, faces):
-                    owner = _claim(lost, face)
-                    if owner or face.confidence >= SURE:
-                        faces.append(face)
-                        owners.append(owner)
-        seen = []
-        for face, owner in zip(faces, owners, strict=True):
-            look = looks.look(picture, face)
-            flaw = looks.flaw(picture, face, look, self._settings.min_face_px)
-            seen.append(_Seen(face, look, flaw, owner))
+        scene.search_due_s = time_s + SEARCH_S
+        with self._timings.stage("search"):
+            for face in finder.search(picture, [item.face for item in seen]):
+                if (owner := _claim(lost, face)) or face.confidence >= SURE:
+                    seen.append(assess(face, owner))
+                if face.confidence >= SURE and 0.85 < face.size / min_face_px < 1:
+                    # Somebody walking past may be large enough for only a moment.
+                    scene.search_due_s = time_s
         return seen
 
     def _verify(self, scene: Scene, frame: Frame, seen: list[_Seen], time_s: float) -> None:

@@ -6,6 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from facesift.models.runtime import EngineError
+from facesift.models.runtime.cuda import Cuda
 from facesift.schemas.job import Job
 from facesift.schemas.manifest import Thresholds
 from facesift.schemas.verdict import Decision, Reason
@@ -119,6 +120,15 @@ def test_a_lost_device_is_an_outage_and_not_the_videos_fault(pipeline, interview
     monkeypatch.setattr(pipeline._engines, "detector", lambda: broken)
     with pytest.raises(OutageError, match="device"):
         run(pipeline, interview)
+
+
+def test_the_cuda_runtime_on_cpu_tensors_gives_the_same_verdict(pipeline, tmp_path):
+    path, batching = clips.write(tmp_path / "a.png", clips.portrait()), Pipeline(pipeline.settings)
+    batching._engines._parts["runtime"] = Cuda(tmp_path, device="cpu")
+    ours, expected = (verdict(each, run(each, path)) for each in (batching, pipeline))
+    assert ours.model.runtime == "cuda"
+    assert ours.people[0].evidence[0].box == expected.people[0].evidence[0].box
+    assert ours.score == pytest.approx(expected.score, abs=0.02)
 
 
 def test_sightings_need_no_bundle(interview, tmp_path):

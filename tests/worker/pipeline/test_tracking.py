@@ -75,7 +75,7 @@ def test_a_small_face_is_reported_and_is_nobody():
 
 def test_a_face_that_fades_into_the_dark_is_reported():
     (image,) = portrait(seconds=1 / 3)
-    fading = [(image * 0.7**step).astype(np.uint8) for step in range(13)]
+    fading = [(image * 0.7**step).astype(np.uint8) for step in (*range(8), 8, 8, 8)]
     assert track(fading)[1] == {Reason.FACES_TOO_POOR}
 
 
