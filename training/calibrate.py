@@ -60,8 +60,8 @@ def calibrate(
             "slope": gain * old.slope,
             "bias": gain * old.bias + shift,
             "thresholds": Thresholds(
-                review=min(threshold_at(real, review_rate), 1),
                 fake=min(threshold_at(real, fake_rate), 1),
+                review=min(threshold_at(real, review_rate), 1),
             ),
             "fitted_on": f"{len(real)} real and {forged.sum()} forged videos",
         }

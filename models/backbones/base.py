@@ -55,8 +55,10 @@ def per_frame(module: nn.Module, clips: Tensor) -> Tensor:
 
 def timm_model(name: str, pretrained: Pretrained, **options: Any) -> Any:
     """A timm model without its classifier. A folder holds the hub's `model.safetensors`."""
+    import huggingface_hub.constants
     import timm
 
+    huggingface_hub.constants.HF_HUB_DISABLE_TELEMETRY = True
     if isinstance(pretrained, Path):
         file = pretrained / "model.safetensors" if pretrained.is_dir() else pretrained
         options["pretrained_cfg_overlay"] = {"file": str(file)}

@@ -1,0 +1,71 @@
+import numpy as np
+import pytest
+import torch
+
+from facesift.models.bundle import Bundle
+from facesift.schemas.manifest import Crop
+from facesift.training import prepared
+from facesift.training.synthesis import upload
+from facesift.training.synthesis.canvas import SIDE, TEMPLATE, align
+from facesift.training.synthesis.forge import Family, Forger
+from facesift.training.synthesis.pairs import Pairs
+from tests.training.data import run, write_prepared
+
+SMALL = ("--set", "architecture.blocks=2", "--set", "architecture.crop.size=56")
+QUICK = ("--set", "batch_size=4", "--set", "workers=0", "--max-steps", 2, "--no-pretrained")
+
+
+@pytest.fixture(scope="module")
+def reals(tmp_path_factory):
+    return write_prepared(tmp_path_factory.mktemp("reals") / "data", ["train"], [0, 0, 0])
+
+
+@pytest.fixture(scope="module")
+def pairs(reals):
+    faces = [face for track in prepared.load(reals) for face in track.faces]
+    return Pairs(faces, Crop(size=56, template=TEMPLATE), frames=3, views=2, seed=1)
+
+
+def test_a_sample_depends_only_on_its_index(pairs):
+    first, other, again = pairs[5], pairs[6], pairs[5]
+    assert first["faces"].shape == (2, 2, 3, 56, 56, 3)
+    assert all(torch.equal(first[name], again[name]) for name in first)
+    assert not torch.equal(first["faces"], other["faces"])
+    assert first["masks"][0].max() == 0 < first["masks"][1].max()
+
+
+@pytest.mark.parametrize("family", list(Family)[1:])
+@pytest.mark.parametrize("seed", range(5))
+def test_a_forgery_differs_from_its_twin_inside_the_mask_alone(pairs, family, seed):
+    face, donor = (align(each.read(), each.landmarks) for each in pairs.portraits[:2])
+    forgery = Forger(np.random.default_rng(seed), pairs.eigenfaces, lambda: donor).forge(
+        family, face
+    )
+    change = np.abs(forgery.fake - forgery.real).max(axis=2)
+    assert change[forgery.mask == 0].max(initial=0) < 0.01
+    assert change[forgery.mask > 0.5].max() > 2
+    if family is Family.LIP_SYNC:
+        assert forgery.mask[: SIDE // 4].max() < 0.01
+
+
+def test_uploading_leaves_no_cue_to_which_clip_is_forged(pairs):
+    pixels = align(pairs.portraits[0].read(), pairs.portraits[0].landmarks).pixels
+    for seed in range(20):
+        real, fake = np.array(upload.uploaded(np.random.default_rng(seed), [[pixels]] * 2, 0.3))
+        assert abs(real.mean() - fake.mean()) < 1.5
+
+
+def test_the_default_recipes_add_cdnet_and_leave_core_as_it_was(reals, tmp_path):
+    core, both = tmp_path / "core", tmp_path / "both"
+    run("fit", "open-core", reals, "--out", core, *SMALL, *QUICK)
+    exact = ("--set", "compact=false")
+    run("fit", "open-cdnet", reals, "--out", both, "--init", core, *SMALL, *QUICK, *exact)
+    faces = torch.randint(256, (1, 3, 56, 56, 3), dtype=torch.uint8)
+    before, after = (Bundle.open(path).network()(faces) for path in (core, both))
+    assert after.shape == (1, 3, 2)
+    assert torch.equal(before[..., 0], after[..., 0])
+
+
+def test_labelled_forgeries_are_not_silently_ignored(toy, tmp_path):
+    result = run("fit", "open-core", toy, "--out", tmp_path, *SMALL, *QUICK, status=2)
+    assert "finetune" in result.output
