@@ -57,7 +57,7 @@ def measure(
 def hardware(pipeline: Pipeline) -> str:
     cpuinfo = Path("/proc/cpuinfo")
     named = re.search(r"model name\s*: (.*)", cpuinfo.read_text()) if cpuinfo.exists() else None
-    parts = [f"{pipeline.runtime.cores} cores of {named[1] if named else platform.machine()}"]
+    parts = [f"{named[1] if named else platform.machine()}, cores: {pipeline.runtime.cores}"]
     if pipeline.runtime.name in ("cuda", "tensorrt"):
         import torch
 

@@ -1,6 +1,6 @@
 """The one pipeline: a state and a file go in, and a later state comes out."""
 
-from collections.abc import Iterator
+from collections.abc import Generator, Iterator
 from contextlib import contextmanager
 from itertools import chain, islice
 from pathlib import Path
@@ -86,7 +86,9 @@ class Pipeline:
             raise JobError("unknown_policy", f"FACESIFT_POLICIES has no policy named {policy!r}.")
         return known[policy]
 
-    def advance(self, state: StreamState, path: Path, *, final: bool) -> Iterator[StreamState]:
+    def advance(
+        self, state: StreamState, path: Path, *, final: bool
+    ) -> Generator[StreamState, None, None]:
         """Examines a file or segment from the state's position, and yields a state each window.
 
         The last state has `position_s` 0; each earlier one resumes the same file where it left off.

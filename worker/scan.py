@@ -1,6 +1,7 @@
 """Files and folders to verdicts, with no server: the function behind `facesift scan`."""
 
 import hashlib
+import logging
 import os
 import threading
 from collections.abc import Callable, Iterable, Iterator
@@ -9,11 +10,13 @@ from pathlib import Path
 
 from facesift.schemas.job import Job
 from facesift.schemas.verdict import Decision, Error, Verdict
-from facesift.worker.errors import JobError, SetupError
+from facesift.worker.errors import JobError, OutageError, SetupError
 from facesift.worker.pipeline import Pipeline
 from facesift.worker.report.exhibits import Exhibits
 from facesift.worker.settings import Settings
 from facesift.worker.state import StreamState
+
+log = logging.getLogger(__name__)
 
 Source = str | os.PathLike[str]
 
@@ -63,6 +66,16 @@ def scan_files(
         raise SetupError(error.message) from None
     stopped = threading.Event()
 
+    def failed(video_id: str, code: str, message: str) -> Verdict:
+        return Verdict(
+            verdict_id="",
+            video_id=video_id,
+            decision=Decision.ERROR,
+            model=pipeline.model_info,
+            policy=policy,
+            error=Error(code=code, message=message),
+        )
+
     def judge(file: str) -> tuple[Verdict, Exhibits]:
         # A name that is not UTF-8 cannot go into JSON as it is.
         video_id = os.fsencode(file).decode(errors="backslashreplace")
@@ -76,15 +89,13 @@ def scan_files(
                 on_progress(state.clock_s + state.position_s - done_s)
                 done_s = state.clock_s + state.position_s
             verdict = pipeline.verdict(state, Job(video_id=video_id, policy=policy), "", True)
+        except (SetupError, OutageError, CancelledError):
+            raise
         except JobError as error:
-            verdict = Verdict(
-                verdict_id="",
-                video_id=video_id,
-                decision=Decision.ERROR,
-                model=pipeline.model_info,
-                policy=policy,
-                error=Error(code=error.code, message=error.message),
-            )
+            verdict = failed(video_id, error.code, error.message)
+        except Exception as error:
+            log.exception("unexpected failure on %r", video_id)
+            verdict = failed(video_id, "internal", f"{type(error).__name__}: see the log.")
         verdict.verdict_id = hashlib.sha256(verdict.model_dump_json().encode()).hexdigest()[:32]
         return verdict, state.exhibits
 

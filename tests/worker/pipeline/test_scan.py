@@ -55,6 +55,12 @@ def test_a_bad_file_gets_an_error_and_the_rest_go_on(model, interview, tmp_path,
     assert verdicts[3:] == list(scan(interview, model=model))
 
 
+def test_an_unforeseen_failure_costs_one_file(model, interview, monkeypatch):
+    monkeypatch.setattr("facesift.worker.scoring.crop_face", None)
+    verdicts = scan([interview, "missing.mp4"], model=model)
+    assert [verdict.error.code for verdict in verdicts] == ["internal", "not_found"]
+
+
 def test_folders_are_searched_for_all_but_what_is_plainly_not_video(tmp_path):
     (tmp_path / "inner").mkdir()
     (tmp_path / "inner" / "loop").symlink_to(tmp_path)

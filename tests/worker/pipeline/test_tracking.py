@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from hypothesis import given
@@ -6,10 +8,11 @@ from hypothesis import strategies as st
 from facesift.schemas.manifest import Architecture, Crop
 from facesift.schemas.verdict import Reason
 from facesift.worker.engines import Engines
+from facesift.worker.faces import Picture
 from facesift.worker.media import Frame
 from facesift.worker.settings import Settings
 from facesift.worker.timings import Timings
-from facesift.worker.tracking import Scene, Tracker
+from facesift.worker.tracking import Scene, Tracker, looks
 from facesift.worker.triplets import Sample, Triplets
 from tests import clips
 
@@ -73,10 +76,29 @@ def test_a_small_face_is_reported_and_is_nobody():
     assert track(portrait(face=0.12)) == ([[]] * 6, {Reason.FACES_TOO_SMALL})
 
 
-def test_a_face_that_fades_into_the_dark_is_reported():
+def test_a_poor_face_is_reported_unless_it_is_so_for_only_a_moment(monkeypatch):
+    monkeypatch.setattr(looks, "MIN_CONTRAST", 35)
+    bright, dim = portrait(seconds=1), [image // 8 * 5 for image in portrait(seconds=1)]
+    assert track(dim) == ([[]] * 3, {Reason.FACES_TOO_POOR})
+    assert track(bright + dim) == ([[(0, 0)]] * 6, {Reason.FACES_TOO_POOR})
+    assert track(bright + dim[:2] + bright) == ([[(0, 0)]] * 8, set())
+
+
+def test_a_face_is_unfit_in_the_dark_in_full_profile_or_when_doubtful():
     (image,) = portrait(seconds=1 / 3)
-    fading = [(image * 0.7**step).astype(np.uint8) for step in (*range(8), 8, 8, 8)]
-    assert track(fading)[1] == {Reason.FACES_TOO_POOR}
+    (face,) = ENGINES.finder().find(image)
+
+    def flaw(image, face):
+        return looks.flaw(picture := Picture(image), face, looks.look(picture, face), 40)
+
+    profile = replace(face, landmarks=(face.landmarks * (0.1, 1) + (144, 0)).astype(np.float32))
+    assert flaw(image, face) is flaw(image // 5, face) is None
+    unfit = [
+        flaw(image // 40, face),
+        flaw(image, profile),
+        flaw(image, replace(face, confidence=0.8)),
+    ]
+    assert unfit == [Reason.FACES_TOO_POOR] * 3
 
 
 def test_beyond_the_limit_the_largest_faces_are_kept_and_the_rest_reported():
