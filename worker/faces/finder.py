@@ -95,7 +95,7 @@ class Finder:
                 faces[i] = face
             new_centres, new_sides = _windows(found)
             shift = np.maximum(abs(new_centres - centres), abs(new_sides - sides) / 2)
-            moving = moving[(shift > SETTLED * abs(sides)) & (outputs[:, 0] > 0.1)]
+            moving = moving[(shift > SETTLED * np.abs(sides)) & (outputs[:, 0] > 0.1)]
         return [self._second_opinion(picture, face) for face in faces]
 
     def _both_ways(self, picture: Picture, centres: Points, sides: Points) -> Floats:
@@ -134,7 +134,7 @@ def _boxes(centres: Points, extents: Points) -> NDArray[np.float32]:
 def _regress(centres: Points, sides: Points, outputs: Floats) -> tuple[Points, Points]:
     """The centres and extents (width + i height) of the boxes that a network saw in its windows."""
     low, high = outputs[:, 1] + 1j * outputs[:, 2], outputs[:, 3] + 1j * outputs[:, 4]
-    return centres + sides * (low + high) / 2, abs(sides) * (1 + 1j + high - low)
+    return centres + sides * (low + high) / 2, np.abs(sides) * (1 + 1j + high - low)
 
 
 def _best(
