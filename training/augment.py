@@ -94,7 +94,7 @@ def dfdc_selim(face: Image, rng: Generator) -> Image:
         out = cv2.cvtColor(cv2.cvtColor(out, cv2.COLOR_RGB2GRAY), cv2.COLOR_GRAY2RGB)
     if rng.random() < 0.5:
         centre = ((size - 1) / 2,) * 2
-        matrix = cv2.getRotationMatrix2D(centre, rng.uniform(-10, 10), rng.uniform(0.8, 1.2))
+        matrix: Any = cv2.getRotationMatrix2D(centre, rng.uniform(-10, 10), rng.uniform(0.8, 1.2))
         matrix[:, 2] += size * rng.uniform(-0.1, 0.1, 2)
         out = cv2.warpAffine(out, matrix, (size, size))
     return np.asarray(out, np.uint8)

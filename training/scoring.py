@@ -74,4 +74,6 @@ def score_tracks(
 def fused(logits: NDArray[np.float32], calibration: Calibration) -> NDArray[np.float32]:
     """One logit for each face of [faces, detectors]."""
     share = calibration.core_share
-    return logits[:, 0] if logits.shape[1] == 1 else logits @ np.float32([share, 1 - share])
+    return (
+        logits[:, 0] if logits.shape[1] == 1 else logits @ np.array([share, 1 - share], np.float32)
+    )

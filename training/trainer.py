@@ -92,7 +92,7 @@ class Trainer:
         batch = {name: value.to(self.device, non_blocking=True) for name, value in batch.items()}
         with self.autocast, self._sharing:
             terms = self._forward(batch)
-        loss = sum(term for term in terms.values() if term.requires_grad)
+        loss = torch.stack([term.float() for term in terms.values() if term.requires_grad]).sum()
         self.scaler.scale(loss).backward()
 
         terms = {"loss": loss, **terms}

@@ -18,6 +18,7 @@ from tests.training.data import run, tinted
 
 SMALL = ["architecture.crop.size=32", "batch_size=8", "workers=0", "balance=true"]
 SMALL += ["class_weights=[1, 1]", "validate_every=1000", "schedule=cosine", "augmentation=none"]
+SMALL += ["precision=fp32"]
 
 
 @pytest.fixture(scope="module")
@@ -60,9 +61,12 @@ def test_a_paper_recipe_overfits_compiles_and_serves(source, data, out, recipe, 
     figures = json.loads(measured)["slices"][0]["figures"]
     assert figures["frame_auc"]["value"] == figures["frame_accuracy"]["value"] == 1
 
-    run("compile", out)
+    # Exporting the larger two is slow: tests.benchmarks.tensorrt_graphs does that.
+    exports = recipe == "core-xception"
+    run("compile", out, "--onnx" if exports else "--no-onnx")
     assert any((out / "engines").glob("*.engine"))
-    assert build_engine(out / compiling.ONNX) > 0
+    if exports:
+        assert build_engine(out / compiling.ONNX) > 0
 
     scanned = CliRunner().invoke(facesift, ["scan", str(source), "--model", str(out), "--json"])
     assert scanned.exit_code == 0, scanned.output

@@ -45,6 +45,16 @@ def test_training_sees_the_crops_that_serving_sees(source, tmp_path):
         assert np.abs(face.crop(crop).astype(int) - served).mean() < 1.2
 
 
+def test_of_a_still_only_the_largest_face_is_kept(tmp_path):
+    pair = clips.tile(
+        clips.portrait("hopper", 0.1, face=0.3), clips.portrait(seconds=0.1, face=0.5)
+    )
+    film(tmp_path / "faces/pair.png", pair)
+    run("prepare", tmp_path / "faces", "--out", tmp_path / "data", *ALL_FOR_TRAINING)
+    (track,) = prepared.load(tmp_path / "data")
+    assert np.ptp(track.faces[0].box[1::2]) > 96
+
+
 def test_a_very_large_face_is_scaled_down_with_its_points():
     frame = np.zeros((3000, 3000, 3), np.uint8)
     frame[1000:2000, 1000:2000] = 255
@@ -93,6 +103,7 @@ def test_a_second_run_reads_only_what_is_new_and_forgets_what_is_gone(
 
 
 def test_another_folder_is_never_taken_over(source, tmp_path):
+    assert "lies inside" in run("prepare", source, "--out", source / "data", status=2).stderr
     assert "is not empty" in run("prepare", source, "--out", tmp_path, status=2).stderr
     run("prepare", source, "--out", tmp_path / "data", *ALL_FOR_TRAINING)
     other = shutil.copytree(source, tmp_path / "other")

@@ -45,7 +45,8 @@ class _Found:
 
 def _thumbnail(image: Image) -> list[int]:
     grey = cv2.cvtColor(image, cv2.COLOR_RGB2GRAY)
-    return cv2.resize(grey, (THUMBNAIL, THUMBNAIL), interpolation=cv2.INTER_AREA).ravel().tolist()
+    small = cv2.resize(grey, (THUMBNAIL, THUMBNAIL), interpolation=cv2.INTER_AREA)
+    return list(small.tobytes())
 
 
 def _area(face: _Found) -> float:
@@ -86,7 +87,8 @@ def extract(
     item: Item, pipeline: Pipeline, fps: float, frames: int, embed: bool, out: Path, file: str
 ) -> Extraction:
     """Writes the faces of up to `frames` frames to `out / file`. Raises JobError."""
-    faces, scene, embeddings = [], [], {}
+    faces, embeddings = [], {}
+    scene: list[int] = []
     usable = (s for s in pipeline.sightings(item.path, fps) if s.flaw is None)
     for _, together in islice(groupby(usable, key=lambda s: s.time_s), frames):
         for s in together:

@@ -30,7 +30,7 @@ PUBLISHED = {
     Layout.CELEB_DF: ("Celeb-synthesis/", published.celeb_df),
     Layout.DFDC_PREVIEW: ("method_A/", published.dfdc_preview),
     Layout.DFDC: ("dfdc_train_part_*/", published.dfdc),
-    Layout.DFFD: ("ffhq/t*/", published.dffd),
+    Layout.DFFD: ("faceapp/", published.dffd),
 }
 
 

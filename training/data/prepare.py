@@ -169,6 +169,8 @@ def _write(out: Path, name: str, lines: Iterator[str]) -> None:
 
 def prepare(source: Path, out: Path, options: Options, pipeline: Pipeline) -> list[Entry]:
     """Brings `out` up to date with `source`: only new and changed files are read."""
+    if out.resolve().is_relative_to(source.resolve()):
+        raise TrainingError(f"{out} lies inside {source}; choose an --out beside it")
     layout = options.layout or detect(source)
     items = list_items(source, layout, options.quality, options.videos)
     if not options.allow_overlap:

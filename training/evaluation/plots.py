@@ -53,7 +53,8 @@ def plot_tsne(features: Values, tracks: Sequence[Track], path: Path) -> None:
     axes = figure.subplots()
     for kind in sorted(set(kinds)):
         style = {"color": "black", "marker": "+"} if kind == "real" else {}
-        axes.scatter(*points[kinds == kind].T, s=16, label=kind, **style)  # type: ignore[arg-type]
+        x, y = points[kinds == kind].T
+        axes.scatter(x, y, s=16, label=kind, **style)  # type: ignore[arg-type]
     _legend(axes)
     axes.set(title="t-SNE of the representations", xticks=[], yticks=[])
     figure.savefig(path, dpi=130)

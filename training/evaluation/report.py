@@ -66,7 +66,7 @@ def slices(videos: Sequence[Scored]) -> Iterator[tuple[str | None, str | None, l
 
 def _score_figures(videos: Sequence[Scored]) -> dict[str, Figure | None]:
     labels, groups = [v.label for v in videos], Groups.of([v.group for v in videos])
-    figures = {}
+    figures: dict[str, Figure | None] = {}
     for detector in videos[0].scores:
         found = metrics.detection([np.array([v.scores[detector]]) for v in videos], labels, groups)
         if detector == MODEL:
