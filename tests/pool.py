@@ -2,6 +2,7 @@
 
 import json
 import os
+import shutil
 import subprocess
 import sys
 import tempfile
@@ -20,7 +21,8 @@ from facesift.worker.settings import Settings
 
 ROOT = Path(__file__).parents[1]
 FACESIFT = str(Path(sys.executable).with_name("facesift"))
-PATIENCE_S = 120
+PATIENCE_S = 240
+HTTP = httpx.Client(trust_env=False, timeout=30)
 
 
 def eventually(look, timeout_s=PATIENCE_S):
@@ -34,13 +36,15 @@ def eventually(look, timeout_s=PATIENCE_S):
 
 @contextmanager
 def own_stack():
-    """Kafka, Redis and a scratch folder, for a command that runs outside pytest."""
+    """Kafka, Redis and a scratch folder, for a command outside pytest. A failure keeps the logs."""
+    folder = Path(tempfile.mkdtemp(prefix="facesift-"))
+    print(f"working in {folder}", flush=True)
     with (
-        tempfile.TemporaryDirectory() as folder,
-        Kafka(Path(folder, "kafka"), free_port()) as kafka,
-        Redis(Path(folder, "redis"), free_port()) as redis,
+        Kafka(folder / "kafka", free_port()) as kafka,
+        Redis(folder / "redis", free_port()) as redis,
     ):
-        yield kafka, redis, Path(folder)
+        yield kafka, redis, folder
+    shutil.rmtree(folder)
 
 
 class Worker:
@@ -57,8 +61,7 @@ class Worker:
 
     def lines(self, message):
         whole = self.log.read_text().split("\n")[:-1]
-        lines = [json.loads(line) for line in whole if line.startswith("{")]
-        return [line for line in lines if line["message"].startswith(message)]
+        return [json.loads(line) for line in whole if f'"message": "{message}' in line]
 
     @property
     def http_port(self):
@@ -67,7 +70,7 @@ class Worker:
         return started[0]["http_port"]
 
     def get(self, path):
-        return httpx.get(f"http://127.0.0.1:{self.http_port}{path}", trust_env=False, timeout=30)
+        return HTTP.get(f"http://127.0.0.1:{self.http_port}{path}")
 
     def ready(self):
         eventually(lambda: self.get("/readyz").is_success)

@@ -2,6 +2,7 @@
 
 import json
 import logging
+import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
@@ -46,6 +47,7 @@ def configure(level: str) -> None:
     handler.setFormatter(JsonFormatter())
     logging.basicConfig(level=logging.WARNING, handlers=[handler], force=True)
     logging.captureWarnings(True)
+    sys.excepthook = lambda *failure: logging.critical("crashed", exc_info=failure)
     logging.getLogger("facesift").setLevel(level)
     # It logs each reconnection as an error; the worker says once what is unavailable.
     logging.getLogger("kafka").propagate = level == "DEBUG"

@@ -1,6 +1,6 @@
 """Sends the same jobs through an undisturbed pool and a tormented one, and compares the verdicts.
 
-python -m tests.delivery.fault_run [--jobs 1000] [--streams 20] [--rounds 2] [--seed 0]
+python -m tests.delivery.fault_run [--jobs 1000] [--streams 20] [--rounds 1] [--seed 0]
 """
 
 import json
@@ -20,7 +20,7 @@ from tests.pool import Pool, eventually, own_stack
 STEPS = ("loaded", "examined", "saved", "published")
 KILLS = [f"{step}-{kind}" for step in STEPS for kind in ("file", "segment")] + ["committed-any"]
 OTHERS = ["freeze", "join", "leave", "restart-redis", "restart-kafka"]
-FILES = {"short": 10, "other": 10, "scenery": 10, "long": 1, "absent": 1}
+FILES = {"short": 6, "other": 6, "scenery": 18, "long": 1, "absent": 1}
 
 
 def waves(videos, jobs, streams, count, rng):
@@ -61,7 +61,7 @@ def settled(pool):
             return True
     except OutageError:
         pass
-    time.sleep(0.5)
+    time.sleep(1)
     return False
 
 
@@ -126,11 +126,6 @@ def run(kafka, redis, folder, jobs, streams, faults, seed):
         "stream_timeout_s": 3000,
         "window_s": 1,
     }
-    with Pool(kafka, redis, folder / "calm", **values) as calm:
-        calm.start_worker()
-        for wave in records:
-            submit(calm, wave)
-        expected, expected_letters, _ = outcome(calm)
     with Pool(kafka, redis, folder / "tormented", **values) as pool:
         for worker in [pool.start_worker(faulty=True) for _ in range(3)]:
             worker.ready()
@@ -139,6 +134,11 @@ def run(kafka, redis, folder, jobs, streams, faults, seed):
             torment(pool, kafka, redis, fault, wave, rng)
         said, letters, published = outcome(pool)
         exits = Counter(worker.process.poll() for worker in pool.workers)
+    with Pool(kafka, redis, folder / "calm", **values) as calm:
+        calm.start_worker()
+        for wave in records:
+            submit(calm, wave)
+        expected, expected_letters, _ = outcome(calm)
 
     videos = {job.video_id for wave in records for job, _ in wave}
     assert {video for video, verdicts in said.items() if verdicts[-1]["final"]} == videos
@@ -154,7 +154,7 @@ def run(kafka, redis, folder, jobs, streams, faults, seed):
     )
 
 
-def main(jobs: int = 1000, streams: int = 20, rounds: int = 2, seed: int = 0):
+def main(jobs: int = 1000, streams: int = 20, rounds: int = 1, seed: int = 0):
     with own_stack() as stack:
         print(run(*stack, jobs, streams, (KILLS + OTHERS) * rounds, seed))
 

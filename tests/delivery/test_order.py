@@ -108,6 +108,21 @@ def test_a_job_that_kills_workers_runs_alone_and_then_gets_an_error(desk):
     assert verdict.error.code == desk.letters[0].error.code == "kills_workers"
 
 
+def test_a_drain_that_cuts_a_job_short_is_no_crash(desk):
+    task, leaving = desk.task(b"slow"), desk.courier()
+    attempts, seen = f"attempts:{task.origin}:v", []
+
+    def draining(*_, **__):
+        seen.append(desk.store.members(attempts))
+        leaving.withdraw()
+        seen.append(desk.store.members(attempts))
+        raise Killed
+
+    with patch.object(desk.pipeline, "advance", draining), pytest.raises(Killed):
+        desk.deliver(task, leaving)
+    assert seen == [{leaving.name}, set()]
+
+
 @pytest.mark.parametrize("failure", [OutageError("the GPU is gone"), OSError(28, "No space")])
 @pytest.mark.parametrize("fields", [{}, {"sequence": 0}])
 def test_no_number_of_outages_makes_a_dead_letter(desk, segments, failure, fields):

@@ -29,7 +29,8 @@ class Output(NamedTuple):
 
     def submitted(self, video_id: str) -> None:
         if not self.as_json:
-            typer.echo(f"submitted {plain(video_id)}", err=self.wait)
+            note = ", waiting for a worker's verdict" if self.wait else ""
+            typer.echo(f"submitted {plain(video_id)}{note}", err=self.wait)
 
     def arrived(self, verdict: Verdict) -> None:
         if self.as_json:
@@ -120,12 +121,13 @@ def _until_signalled(source: str) -> Iterator[bytes]:
         signalled.set()
         signal.signal(number, signal.SIG_DFL)
 
-    for number in (signal.SIGINT, signal.SIGTERM):
-        signal.signal(number, stop)
+    before = {number: signal.signal(number, stop) for number in (signal.SIGINT, signal.SIGTERM)}
     for segment in segments(source):
         yield segment
         if signalled.is_set():
-            return
+            break
+    for number, handler in before.items():
+        signal.signal(number, handler)
 
 
 def _follow(verdicts: Iterator[Verdict], output: Output, ended: Future[Verdict]) -> None:

@@ -17,7 +17,7 @@ from facesift.worker.settings import Settings
 log = logging.getLogger(__name__)
 
 POLL_MS = 100
-JOIN_POLL_MS = 1000
+JOIN_MS = 10_000
 REQUEST_MS = 3000
 MAX_POLL_INTERVAL_MS = 60_000
 
@@ -64,6 +64,11 @@ class Group:
                 metadata_max_age_ms=30_000,
             )
             self._consumer.subscribe([settings.videos_topic], listener=_Listener(revoke, assignor))
+        # kafka-python 3.0 discards a join that ends between two polls, and starts the whole group's
+        # rebalance over. So a poll that begins a join waits for it, whatever its own timeout.
+        coordinator = self._consumer._coordinator
+        join = coordinator.ensure_active_group
+        coordinator.ensure_active_group = lambda timeout_ms: join(JOIN_MS)
 
     @property
     def stable(self) -> bool:
@@ -72,13 +77,13 @@ class Group:
 
     def poll(self, room: int) -> list[Any]:
         """At most `room` records. With no room it only stays in the group."""
-        consumer, stable = self._consumer, self.stable
-        if not stable:
-            # kafka-python 3.0 discards a join that ends between polls, and may then never retry.
+        consumer = self._consumer
+        if not self.stable:
+            # A leader whose join outlasted even that wait would otherwise never take it up again.
             consumer._coordinator.request_rejoin()
         (consumer.resume if room > 0 else consumer.pause)(*consumer.assignment())
         with broker.reaching(self._settings):
-            batches = consumer.poll(POLL_MS if stable else JOIN_POLL_MS, max(room, 1))
+            batches = consumer.poll(POLL_MS, max(room, 1))
         return [record for batch in batches.values() for record in batch]
 
     def commit(self, offsets: Mapping[int, int]) -> None:

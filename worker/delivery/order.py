@@ -3,7 +3,7 @@
 import time
 import uuid
 from collections.abc import Callable, Iterator
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
 from dataclasses import dataclass, field
 
 from facesift.worker.delivery.backlog import Backlog, Ticket
@@ -11,7 +11,7 @@ from facesift.worker.delivery.entry import Answer, Entry
 from facesift.worker.delivery.examiner import Examiner
 from facesift.worker.delivery.silence import Silence
 from facesift.worker.delivery.store import StateStore
-from facesift.worker.errors import JobError
+from facesift.worker.errors import JobError, OutageError
 from facesift.worker.settings import Settings
 
 # From this many dead workers on, a job runs alone, so that its neighbours are not blamed for it.
@@ -36,6 +36,7 @@ class Courier:
     backlog: Backlog
     silence: Silence
     name: str = field(default_factory=lambda: uuid.uuid4().hex)
+    _attempts: set[str] = field(default_factory=set)
 
     def deliver(self, ticket: Ticket) -> None:
         """Takes a task through the five steps. After any exception it is safe to begin again."""
@@ -71,6 +72,12 @@ class Courier:
         self._watch(ticket, entry)
         self.backlog.finish(ticket)
 
+    def withdraw(self) -> None:
+        """Before a planned exit, which must not count against the tasks that it cuts short."""
+        with suppress(OutageError):
+            for name in list(self._attempts):
+                self.store.remove(name, self.name)
+
     @contextmanager
     def _attempt(self, ticket: Ticket) -> Iterator["_Attempt"]:
         """Leaves this worker's name on the task while it runs. Names left behind are crashes."""
@@ -86,9 +93,11 @@ class Courier:
             ticket.alone = True
             raise PostponedError
         self.store.add(name, self.name, ttl_s=ttl_s)
+        self._attempts.add(name)
         try:
             yield attempt
         finally:
+            self._attempts.discard(name)
             self.store.remove(name, self.name)
 
     def _watch(self, ticket: Ticket, entry: Entry) -> None:

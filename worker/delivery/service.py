@@ -75,6 +75,7 @@ class Service:
                 self._health.report(str(outage))
                 time.sleep(0.5)
         self._group.commit(self._backlog.committable())
+        self._courier.withdraw()
         self._group.close()
         self._producer.close()
 
