@@ -72,16 +72,22 @@ class Forger:
             source = self._relit(self._reshaped(self._donor(face)), real, rng.uniform(8, 40))
             source = self._recoloured(source, 0.5)
         else:
-            source = self._recoloured(self._reshaped(real), 1)
+            source = self._recoloured(self._reshaped(real), rng.uniform(0.3, 1.5))
             if rng.random() < 0.25:
                 real, source = source, real
-        if rng.random() < 0.5:
+        # Either side may be the softer one, so that blur alone does not mean fake.
+        kind = rng.random()
+        if kind < 0.35:
             source = self._softened(source, 55, 150)
+        elif kind < 0.55:
+            source = sharpen(source, rng.uniform(0.8, 2), rng.uniform(0.3, 1))
+        elif kind < 0.65:
+            real = self._softened(real, 55, 130)
         return Forgery(real, mix(real, source, mask * min(1, rng.uniform(0.55, 1.5))), mask)
 
     def _generated(self, face: Face) -> Forgery:
         rng, real = self.rng, face.pixels
-        source = self._drawn(face, donor_chance=0.25)
+        source = self._drawn(face, donor_chance=0.18)
         if rng.random() < 0.5:
             source = self._recoloured(source, 0.45)
         mask = masks.face(rng, face.landmarks)
@@ -89,7 +95,7 @@ class Forger:
 
     def _lip_sync(self, face: Face) -> Forgery:
         rng, real = self.rng, face.pixels
-        source = self._drawn(spoken(rng, face), donor_chance=0.35)
+        source = self._drawn(spoken(rng, face), donor_chance=0.25)
         if rng.random() < 0.4:
             source = self._recoloured(source, 0.3)
         mask = masks.mouth(rng, face.landmarks)
@@ -121,10 +127,10 @@ class Forger:
             redrawn = self.eigenfaces.redraw(rng, source)
             source = source + (redrawn - source) * float(rng.uniform(0.55, 1))
         elif kind < 0.6:
-            source = smooth_skin(source, rng.uniform(6, 22), rng.integers(2, 6).item())
+            source = smooth_skin(source, rng.uniform(4, 18), rng.integers(2, 6).item())
             source = self._softened(source, 90, SIDE)
         elif kind < 0.9:
-            source = self._softened(source, 44, 120)
+            source = self._softened(source, 50, 150)
         if rng.random() < 0.3:
             source = sharpen(source, rng.uniform(1.5, 3), rng.uniform(0.3, 1))
         return source

@@ -31,13 +31,13 @@ from facesift.training.synthesis.forge import Family, Forger, Forgery
 from facesift.training.synthesis.masks import obstacle
 
 FAMILY_SHARES = {
-    Family.BLENDED: 0.37,
-    Family.GENERATED: 0.35,
-    Family.LIP_SYNC: 0.2,
-    Family.RESTORED: 0.08,
+    Family.BLENDED: 0.52,
+    Family.GENERATED: 0.29,
+    Family.LIP_SYNC: 0.14,
+    Family.RESTORED: 0.05,
 }
 # A forgery that changes its region by fewer grey levels than this would only be a wrong label.
-LEAST_CHANGE = 2.0
+LEAST_CHANGE = 1.5
 EIGENFACE_SAMPLE = 3000
 MASK_SIDE = 48
 
@@ -67,7 +67,7 @@ class Pairs(Dataset[dict[str, Tensor]]):
         self.eigenfaces = Eigenfaces(small)
         # Sharp faces are drawn more often: they can be made blurry, but not the other way round.
         rank = (np.argsort(np.argsort(details)) + 1) / len(details)
-        self.chances = np.cumsum(rank**1.5) / np.sum(rank**1.5)
+        self.chances = np.cumsum(rank**3) / np.sum(rank**3)
         self.sharp = np.flatnonzero(rank > 0.6)
 
     def __getitem__(self, index: int) -> dict[str, Tensor]:
@@ -81,11 +81,11 @@ class Pairs(Dataset[dict[str, Tensor]]):
             if (change * first.mask).sum() > LEAST_CHANGE * first.mask.sum():
                 break
         clips = [[each.real for each in forgeries], [each.fake for each in forgeries]]
-        if rng.random() < 0.1:
+        if rng.random() < 0.07:
             clips = self._obstructed(rng, clips)
         views, masks = [], []
         for _ in range(self.views):
-            versions = upload.uploaded(rng, clips, damage=rng.beta(0.8, 1.8))
+            versions = upload.uploaded(rng, clips, damage=rng.beta(0.5, 2.5))
             side = len(versions[0][0])
             matrices = [self._framing(rng, face, side) for _ in range(self.frames)]
             size = self.crop.size

@@ -27,7 +27,7 @@ def _pairs(recipe: Recipe, tracks: list[Track], frames: int, views: int) -> Pair
 class OpenCore(Recipe):
     """The trunk and CORE. A sample is a real face and its forgery."""
 
-    trunk_rate: float = Field(2e-4, gt=0, description="Learning rate of the trunk's last block.")
+    trunk_rate: float = Field(1.6e-4, gt=0, description="Learning rate of the trunk's last block.")
     patch_share: float = Field(0.55, gt=0, le=1, description="The patches that a step looks at.")
     second_views: float = Field(0.15, ge=0, le=1, description="Samples that get a second view.")
     alpha: float = Field(5, ge=0, description="Weight of CORE's consistency loss.")
@@ -74,12 +74,12 @@ OPEN_CORE = OpenCore(
     name="open-core",
     architecture=_ARCHITECTURE,
     batch_size=20,
-    steps=2600,
-    learning_rate=1.2e-3,
+    steps=1500,
+    learning_rate=1e-3,
     warmup_steps=40,
     schedule="cosine",
     clip_norm=1,
-    checkpoint_every=100,
+    checkpoint_every=50,
 )
 OPEN_CDNET = OpenCdNet(
     name="open-cdnet",

@@ -31,17 +31,22 @@ from facesift.training.synthesis.canvas import (
 def filmed(rng: Generator, face: Face) -> Face:
     """The face as it might be before anyone forges it: retouched, noisy or already compressed."""
     # Photographs seldom catch a mouth in mid-word, and video seldom catches anything else.
-    pixels = (spoken(rng, face) if rng.random() < 0.35 else face).pixels
+    pixels = (spoken(rng, face) if rng.random() < 0.2 else face).pixels
     if rng.random() < 0.5:
         # Broadcast footage is better exposed than snapshots are.
         brightest = np.quantile(pixels[40:-40:4, 50:-50:4].max(axis=2), 0.9) + 1
         pixels = pixels * float(np.clip(rng.uniform(170, 240) / brightest, 0.8, 2))
-    if rng.random() < 0.15:
+    if rng.random() < 0.08:
         pixels = smooth_skin(pixels, rng.uniform(3, 10), rng.integers(2, 5).item())
     if rng.random() < 0.1:
         pixels = mix(blur(pixels, rng.uniform(2, 6)), pixels, masks.head(rng, face.landmarks))
     if rng.random() < 0.2:
         pixels = pixels + smooth_noise(rng, rng.integers(80, SIDE).item(), 3) * rng.uniform(1, 4)
+    if rng.random() < 0.45:
+        # Forgers start from video, whose codec has already taken the grain out of the skin.
+        side = 2 * round(SIDE / 2 * rng.uniform(0.5, 1.25))
+        frame = _through_video_codec(rng, [to_bytes(resize(pixels, side))], rng.uniform(0.3, 1))[0]
+        pixels = resize(frame.astype(np.float32), SIDE, cv2.INTER_CUBIC)
     return Face(pixels.clip(0, 255), face.landmarks)
 
 
@@ -54,10 +59,10 @@ def uploaded(rng: Generator, clips: Sequence[Sequence[Pixels]], damage: float) -
     # Side by side, the clips share one pass through the codec.
     film = [np.hstack(list(moment)) for moment in pictures.swapaxes(0, 1)]
     kind = rng.random()
-    if kind < 0.7:
-        film = _through_video_codec(rng, film)
-    elif kind < 0.85:
-        quality = [cv2.IMWRITE_JPEG_QUALITY, rng.integers(40, 96).item()]
+    if kind < 0.6:
+        film = _through_video_codec(rng, film, rng.beta(1.2, 2))
+    elif kind < 0.75:
+        quality = [cv2.IMWRITE_JPEG_QUALITY, rng.integers(55, 96).item()]
         coded = (cv2.imencode(".jpg", frame, quality)[1] for frame in film)
         film = [np.asarray(cv2.imdecode(data, cv2.IMREAD_COLOR), np.uint8) for data in coded]
     return [[frame[:, i * side : (i + 1) * side] for frame in film] for i in range(len(clips))]
@@ -95,11 +100,12 @@ def _grade(rng: Generator) -> Floats:
     return np.column_stack([matrix, np.full(3, rng.uniform(-12, 20))])
 
 
-def _through_video_codec(rng: Generator, film: list[Image]) -> list[Image]:
+def _through_video_codec(rng: Generator, film: list[Image], loss: float) -> list[Image]:
+    """`loss` runs from 0, invisible, to 1, a heavily compressed upload."""
     if rng.random() < 0.88:
-        names, options = ("libx264", "h264"), {"preset": "veryfast", "qp": rng.integers(20, 42)}
+        names, options = ("libx264", "h264"), {"preset": "veryfast", "qp": round(18 + 22 * loss)}
     else:
-        level = rng.integers(20, 50)
+        level = round(15 + 40 * loss)
         names = ("libvpx-vp9", "vp9")
         options = {"deadline": "realtime", "cpu-used": 8, "crf": level, "b": 0}
     encoder = av.CodecContext.create(names[0], "w")
