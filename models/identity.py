@@ -31,7 +31,7 @@ DEFAULT = EmbedderSpec(
         size=150,
         template=((0.318, 0.306), (0.682, 0.306), (0.5, 0.53), (0.323, 0.674), (0.677, 0.674)),
     ),
-    same_person=0.47,
+    same_person=0.48,
     same_track=0.55,
 )
 # facenet-pytorch trained on unaligned boxes with a small margin.

@@ -28,6 +28,7 @@ RELATIVE_RATE = 2e-3
 TRAINED_BLOCKS = 7
 """Picture quality is a matter for the early layers. The rest keep the teacher's knowledge."""
 TEMPERATURE = 0.07
+CENTRING_FACES = 1000
 
 
 def train_student(
@@ -56,7 +57,14 @@ def train_student(
         _loss(outputs, targets, torch.from_numpy(chosen)).backward()
         optimiser.step()
         schedule.step()
+    centre(student, faces[:CENTRING_FACES])
     return student
+
+
+@torch.no_grad()
+def centre(network: FaceResNet, faces: Sequence[Face]) -> None:
+    """Moves the mean vector back to zero. Training shifts it, which makes strangers look alike."""
+    network.head.bias -= _mirrored_vectors(network, faces).mean(0)
 
 
 def whitening(vectors: Tensor) -> Tensor:
@@ -98,7 +106,7 @@ def _loss(outputs: Tensor, targets: Tensor, chosen: Tensor) -> Tensor:
 def _mirrored_vectors(network: nn.Module, faces: Sequence[Face]) -> Tensor:
     """For each face, the mean of its vector and its mirror image's."""
     vectors = []
-    for start in _progress(range(0, len(faces), BATCH), "Asking the teacher"):
+    for start in _progress(range(0, len(faces), BATCH), "Embedding"):
         crops = [face.crop(DEFAULT.crop) for face in faces[start : start + BATCH]]
         vectors.append((_run(network, crops) + _run(network, [c[:, ::-1] for c in crops])) / 2)
     return torch.cat(vectors)
