@@ -11,6 +11,7 @@ from facesift.models.core import fake_logit
 from facesift.models.network import Network
 from facesift.training import losses
 from facesift.training.recipe import Batch, Objective
+from facesift.training.stages import two_stages
 
 EVEN = (1.0, 1.0)
 FAMILY_WEIGHT = 0.25
@@ -99,3 +100,6 @@ class CdNetOnPairs(Objective):
         logits = fake_logit(self.cdnet(clips, self.network.shared(clips)).float())
         forged = (batch["labels"] > 0).flatten().long()
         return {"cdnet": losses.classification(logits, forged, EVEN)}
+
+    def parameter_groups(self) -> list[dict[str, Any]]:
+        return two_stages(self.network, self.idm_from_step)
