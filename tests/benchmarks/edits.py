@@ -7,7 +7,7 @@ import cv2
 import numpy as np
 
 from tests import clips
-from tests.benchmarks.footage import FPS, pictures, real_clips, work_folder
+from tests.benchmarks.footage import FPS, joined, pictures, real_clips, work_folder
 
 CELL = (1280, 720)
 PIECE_S = 3
@@ -23,21 +23,6 @@ def _made(name, make):
         make(partial)
         partial.replace(path)
     return path
-
-
-def joined(sources, path):
-    """Videos of one encoding, end to end, without encoding them again."""
-    with av.open(str(path), "w") as sink:
-        stream, frames = None, 0
-        for source in sources:
-            with av.open(str(source)) as container:
-                stream = stream or sink.add_stream_from_template(container.streams.video[0])
-                shift = round(frames / FPS / container.streams.video[0].time_base)
-                for packet in container.demux(video=0):
-                    if packet.size:
-                        packet.pts, packet.dts = packet.pts + shift, packet.dts + shift
-                        packet.stream, frames = stream, frames + 1
-                        sink.mux(packet)
 
 
 def _cell(picture, centre=None):

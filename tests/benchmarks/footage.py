@@ -48,7 +48,7 @@ def video(size, faces, seconds):
         if seconds == LOOP_S:
             _encode(partial, size, faces)
         else:
-            _repeat(video(size, faces, LOOP_S), partial, seconds // LOOP_S)
+            joined([video(size, faces, LOOP_S)] * (seconds // LOOP_S), partial)
         partial.replace(path)
     return path
 
@@ -91,15 +91,16 @@ def _encode(path, size, faces):
         container.mux(stream.encode())
 
 
-def _repeat(source, path, times):
+def joined(sources, path):
+    """Videos of one encoding, end to end, without encoding them again."""
     with av.open(str(path), "w") as sink:
-        stream = None
-        for turn in range(times):
+        stream, frames = None, 0
+        for source in sources:
             with av.open(str(source)) as container:
                 stream = stream or sink.add_stream_from_template(container.streams.video[0])
+                shift = round(frames / FPS / container.streams.video[0].time_base)
                 for packet in container.demux(video=0):
                     if packet.size:
-                        shift = int(turn * LOOP_S / packet.time_base)
                         packet.pts, packet.dts = packet.pts + shift, packet.dts + shift
-                        packet.stream = stream
+                        packet.stream, frames = stream, frames + 1
                         sink.mux(packet)
