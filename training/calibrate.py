@@ -24,8 +24,8 @@ def threshold_at(real_scores: NDArray[np.floating], rate: float) -> float:
     allowed = math.floor(rate * (len(real_scores) + 1) + 1e-9)
     if allowed == 0:
         raise ValueError(
-            f"a false-alarm rate of {rate:.2%} needs at least {math.ceil(1 / rate) - 1} real videos "
-            f"with a face, and there are {len(real_scores)}: add videos or name a higher rate"
+            f"a false-alarm rate of {rate:.2%} needs at least {math.ceil(1 / rate) - 1} real "
+            f"videos with a face, and there are {len(real_scores)}: add some, or name a higher rate"
         )
     return float(np.sort(real_scores)[-allowed]) + 2 * RESOLUTION
 

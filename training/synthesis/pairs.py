@@ -109,8 +109,8 @@ class Pairs(Dataset[dict[str, Tensor]]):
         candidates = rng.choice(self.sharp, 150)
         distances = np.abs(self.poses[candidates] - self.poses[chosen]).sum(axis=(1, 2))
         donor = int(candidates[np.where(candidates == chosen, np.inf, distances).argmin()])
-        # Each frame moves and is then forged anew, with the same choices. The real clip has the same
-        # motion, so only the forgery's failure to follow the face tells them apart.
+        # Each frame moves and is then forged anew, with the same choices. The real clip has the
+        # same motion, so only the forgery's failure to follow the face tells them apart.
         choices, forgeries = rng.integers(2**63), []
         for frame in range(self.frames):
             pixels = displace(face.pixels, smooth_noise(rng, 3, 2) * 3) if frame else face.pixels
