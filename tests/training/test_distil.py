@@ -1,18 +1,17 @@
 import hashlib
 
-import cv2
 import numpy as np
 import pytest
 import torch
 from typer.testing import CliRunner
 
 from facesift.models.identity import DEFAULT, DEFAULT_WEIGHTS
-from facesift.models.identity_net import FaceResNet, load_embedder
+from facesift.models.identity_net import load_embedder
 from facesift.training import prepared
 from facesift.training.cli import app
 from facesift.training.errors import TrainingError
 from facesift.training.identity import teacher
-from facesift.training.identity.student import whitening
+from facesift.training.identity.student import centre, whitening
 from tests import clips
 
 
@@ -57,22 +56,32 @@ def test_whitening_shrinks_strong_directions_and_spares_empty_ones():
     torch.testing.assert_close(whitening(vectors), expected)
 
 
-def test_distil_writes_a_small_embedder_that_parts_the_faces(tmp_path, dlib_file):
-    pictures, data, out = tmp_path / "pictures", tmp_path / "data", tmp_path / "new.safetensors"
-    pictures.mkdir()
-    for who in ("astronaut", "hopper"):
-        cv2.imwrite(str(pictures / f"{who}.png"), clips.portrait(who, 0.1)[0][..., ::-1])
-    for command in (
-        ["prepare", pictures, "--out", data, "--val", 0, "--test", 0],
-        ["distil", data, "--teacher", dlib_file, "--out", out, "--steps", 1],
-    ):
-        result = CliRunner().invoke(app, list(map(str, command)))
-        assert result.exit_code == 0, result.output
+def run(*arguments):
+    result = CliRunner().invoke(app, list(map(str, arguments)))
+    assert result.exit_code == 0, result.output
 
+
+@pytest.fixture(scope="module")
+def data(tmp_path_factory):
+    pictures, folder = tmp_path_factory.mktemp("pictures"), tmp_path_factory.mktemp("data")
+    for who in ("astronaut", "hopper"):
+        clips.write(pictures / f"{who}.png", clips.portrait(who, 0.1))
+    run("prepare", pictures, "--out", folder, "--val", 0, "--test", 0)
+    return folder
+
+
+def test_centred_on_two_faces_their_vectors_point_opposite_ways(data):
+    network = load_embedder("default", DEFAULT_WEIGHTS)
+    faces = [track.faces[0] for track in prepared.load(data)]
+    centre(network, faces)
+    crops = torch.from_numpy(np.stack([face.crop(DEFAULT.crop) for face in faces]))
+    assert torch.cosine_similarity(*(network(crops) + network(crops.flip(2))), dim=0) < -0.99
+
+
+def test_distil_trains_the_early_layers_and_writes_a_small_file(data, dlib_file, tmp_path):
+    out = tmp_path / "new.safetensors"
+    run("distil", data, "--teacher", dlib_file, "--out", out, "--steps", 1)
     student, before = load_embedder("default", out), load_embedder("default", DEFAULT_WEIGHTS)
-    assert isinstance(student, FaceResNet)
     assert out.stat().st_size < 5.7 * 2**20
-    assert not torch.equal(student.stem.weight, before.stem.weight)
-    crops = np.stack([track.faces[0].crop(DEFAULT.crop) for track in prepared.load(data)])
-    # Centred on two faces, their vectors point opposite ways.
-    assert torch.cosine_similarity(*student(torch.from_numpy(crops)), dim=0) < -0.8
+    assert not torch.allclose(student.stem.weight, before.stem.weight, atol=1e-6)
+    torch.testing.assert_close(student.blocks[-1].state_dict(), before.blocks[-1].state_dict())
