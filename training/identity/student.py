@@ -64,7 +64,7 @@ def train_student(
 @torch.no_grad()
 def centre(network: FaceResNet, faces: Sequence[Face]) -> None:
     """Moves the mean vector back to zero. Training shifts it, which makes strangers look alike."""
-    network.head.bias -= _mirrored_vectors(network, faces).mean(0)
+    network.head.bias.sub_(_mirrored_vectors(network, faces).mean(0))
 
 
 def whitening(vectors: Tensor) -> Tensor:
