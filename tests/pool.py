@@ -36,7 +36,7 @@ def eventually(look, timeout_s=PATIENCE_S):
 
 @contextmanager
 def own_stack():
-    """Kafka, Redis and a scratch folder, for a command outside pytest. A failure keeps the logs."""
+    """Kafka, Redis and a scratch folder, outside pytest. A failure keeps the logs."""
     folder = Path(tempfile.mkdtemp(prefix="facesift-"))
     print(f"working in {folder}", flush=True)
     with (

@@ -72,10 +72,15 @@ def test_a_join_that_ends_between_polls_is_not_lost(pool, join, monkeypatch):
     monkeypatch.setattr(group, "POLL_MS", 1)  # Shorter than any join.
     member = join()
     assert eventually(member.owned) == {0, 1}
-    # The leader rejoins for changed metadata, and would stay `rebalancing` for good.
+
+    # A leader that rejoins for changed metadata, and gives up waiting, would rebalance for good.
     with KafkaAdminClient(**broker.options(pool.settings)) as admin:
         admin.create_partitions({pool.settings.videos_topic: 3})
-    eventually(lambda: member.group._consumer.topics() and member.owned() == {0, 1, 2}, 60)
+    with monkeypatch.context() as impatient:
+        impatient.setattr(group, "JOIN_MS", 0)
+        eventually(lambda: member.group._consumer.topics() and not member.owned())
+    time.sleep(0.3)
+    eventually(lambda: member.owned() == {0, 1, 2}, 60)
 
 
 def test_a_revocation_commits_nothing_from_the_io_thread_and_keeps_the_other_place(pool, join):
