@@ -85,7 +85,7 @@ class Pairs(Dataset[dict[str, Tensor]]):
             clips = self._obstructed(rng, clips)
         views, masks = [], []
         for _ in range(self.views):
-            versions = upload.uploaded(rng, clips, damage=rng.beta(0.5, 2.5))
+            versions = upload.uploaded(rng, clips, damage=rng.beta(0.5, 2))
             side = len(versions[0][0])
             matrices = [self._framing(rng, face, side) for _ in range(self.frames)]
             size = self.crop.size

@@ -14,6 +14,7 @@ from numpy.random import Generator
 from facesift.models.crop import Floats, Image
 from facesift.training.synthesis import masks
 from facesift.training.synthesis.canvas import (
+    GRID,
     SIDE,
     Face,
     Pixels,
@@ -36,6 +37,14 @@ def filmed(rng: Generator, face: Face) -> Face:
         # Broadcast footage is better exposed than snapshots are.
         brightest = np.quantile(pixels[40:-40:4, 50:-50:4].max(axis=2), 0.9) + 1
         pixels = pixels * float(np.clip(rng.uniform(170, 240) / brightest, 0.8, 2))
+    if rng.random() < 0.15:
+        # A jaw in motion is softer than the rest of the face, just as a lip-synced one is.
+        moving = _streaked(pixels, rng.integers(-1, 2).item(), rng.integers(1, 5).item())
+        pixels = mix(pixels, moving, blur(masks.mouth(rng, face.landmarks), 8).clip(0, 1))
+    if rng.random() < 0.25:
+        # So is a part in shadow, once a codec has been over it.
+        shade = smooth_noise(rng, 3, 1) * 0.3 - GRID[..., 1] / SIDE * rng.uniform(0, 1)
+        pixels = pixels * np.exp(np.minimum(shade, 0.1))[..., None]
     if rng.random() < 0.08:
         pixels = smooth_skin(pixels, rng.uniform(3, 10), rng.integers(2, 5).item())
     if rng.random() < 0.1:
@@ -60,7 +69,8 @@ def uploaded(rng: Generator, clips: Sequence[Sequence[Pixels]], damage: float) -
     film = [np.hstack(list(moment)) for moment in pictures.swapaxes(0, 1)]
     kind = rng.random()
     if kind < 0.6:
-        film = _through_video_codec(rng, film, rng.beta(1.2, 2))
+        loss = rng.beta(1.2, 2) if rng.random() < 0.75 else rng.uniform(0.65, 1.1)
+        film = _through_video_codec(rng, film, loss)
     elif kind < 0.75:
         quality = [cv2.IMWRITE_JPEG_QUALITY, rng.integers(55, 96).item()]
         coded = (cv2.imencode(".jpg", frame, quality)[1] for frame in film)
@@ -76,10 +86,7 @@ def _edited(rng: Generator, stack: Pixels) -> Pixels:
     if kind < 0.12:
         stack = blur(stack, rng.uniform(0.5, 1.3))
     elif kind < 0.2:
-        streak = np.zeros((7, 7), np.float32)
-        x, y = rng.integers(-3, 4, 2).tolist()
-        cv2.line(streak, (3 - x, 3 - y), (3 + x, 3 + y), (1.0,))
-        stack = cv2.filter2D(stack, -1, streak / streak.sum())
+        stack = _streaked(stack, *rng.integers(-3, 4, 2).tolist())
     elif kind < 0.4:
         stack = sharpen(stack, rng.uniform(0.7, 2), rng.uniform(0.2, 1.1))
     if rng.random() < 0.12:
@@ -90,6 +97,13 @@ def _edited(rng: Generator, stack: Pixels) -> Pixels:
         width, height = (rng.uniform((0.1, 0.06), (0.5, 0.25)) * side).astype(int)
         stack.reshape(-1, side, side, 3)[:, y : y + height, x : x + width] = rng.uniform(0, 255, 3)
     return stack
+
+
+def _streaked(pixels: Pixels, x: int, y: int) -> Pixels:
+    """Motion blur, by up to five pixels each way."""
+    streak = np.zeros((11, 11), np.float32)
+    cv2.line(streak, (5 - x, 5 - y), (5 + x, 5 + y), (1.0,))
+    return cv2.filter2D(pixels, -1, streak / streak.sum())
 
 
 def _grade(rng: Generator) -> Floats:
