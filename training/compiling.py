@@ -2,10 +2,13 @@
 
 import logging
 import warnings
+from collections.abc import Sequence
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import torch
+from onnxscript import opset18
 
 from facesift.models.bundle import Bundle
 from facesift.models.runtime import Engine, Graph, RuntimeName, detector_graph, open_runtime, parity
@@ -30,22 +33,44 @@ def onnx_engine(path: Path) -> Engine:
     return lambda rows: model(rows.astype(np.float32))[0]
 
 
+def _conv3d(
+    input: Any,
+    weight: Any,
+    bias: Any = None,
+    stride: Sequence[int] = (1, 1, 1),
+    padding: Sequence[int] = (0, 0, 0),
+    dilation: Sequence[int] = (1, 1, 1),
+    groups: int = 1,
+) -> Any:
+    """ONNX Script's own translation gives a convolution without a bias one of the wrong shape."""
+    pads = [*padding, *padding]
+    return opset18.Conv(
+        input, weight, bias, strides=stride, pads=pads, dilations=dilation, group=groups
+    )
+
+
+def to_onnx(program: torch.export.ExportedProgram, optimise: bool = True) -> torch.onnx.ONNXProgram:
+    # The exporter reports each optional package that is absent.
+    logging.getLogger("torch.onnx").setLevel(logging.ERROR)
+    with warnings.catch_warnings(action="ignore"):
+        exported = torch.onnx.export(
+            program,
+            input_names=["faces"],
+            output_names=["logits"],
+            custom_translation_table={torch.ops.aten.conv3d.default: _conv3d},
+            optimize=optimise,
+            verbose=False,
+        )
+    assert exported is not None
+    return exported
+
+
 def export_onnx(graph: Graph, path: Path) -> float:
     """Writes the graph with a dynamic batch, and returns its largest difference from eager PyTorch.
     Raises EngineError, and leaves no file, if that is more than rounding."""
-    # The exporter reports each optional package that is absent.
-    logging.getLogger("torch.onnx").setLevel(logging.ERROR)
     partial = path.with_suffix(".partial.onnx")
     try:
-        with warnings.catch_warnings(action="ignore"):
-            torch.onnx.export(
-                export_program(graph),
-                f=partial,
-                input_names=["faces"],
-                output_names=["logits"],
-                external_data=False,
-                verbose=False,
-            )
+        to_onnx(export_program(graph)).save(partial, external_data=False)
         error = parity.check(graph, onnx_engine(partial), parity.reference(graph))
         partial.replace(path)
     finally:

@@ -12,13 +12,13 @@ from torch.utils.data import Dataset
 
 from facesift.models.core import fake_logit
 from facesift.models.crop import Image
-from facesift.models.idm import Idm
 from facesift.models.network import Network
 from facesift.training import augment, losses, rfm
 from facesift.training.errors import TrainingError
 from facesift.training.overrides import override
 from facesift.training.prepared import FAKE, REAL, Track
 from facesift.training.recipe import Batch, Objective, Recipe, sample_rng
+from facesift.training.stages import two_stages
 from facesift.training.synthesis.canvas import TEMPLATE
 from facesift.training.synthesis.pairs import Pairs
 
@@ -150,13 +150,5 @@ class PaperObjective(Objective):
         return terms
 
     def parameter_groups(self) -> list[dict[str, Any]]:
-        cdnet = self.network.cdnet
-        if cdnet is None or not isinstance(cdnet.head, Idm):
-            return super().parameter_groups()
         assert self.recipe.steps is not None
-        later = list(cdnet.head.bias.parameters())
-        frozen = {id(parameter) for parameter in later}
-        return [
-            {"params": [p for p in self.parameters() if id(p) not in frozen]},
-            {"params": later, "from_step": int(self.recipe.first_stage * self.recipe.steps)},
-        ]
+        return two_stages(self.network, int(self.recipe.first_stage * self.recipe.steps))

@@ -6,15 +6,14 @@ python -m tests.benchmarks.tensorrt_graphs [RECIPE...]
 import sys
 import tempfile
 import time
-import warnings
 from pathlib import Path
 
-import torch
 from onnxscript.optimizer import fold_constants
 
 from facesift.models.network import Network
 from facesift.models.runtime import Graph
 from facesift.models.runtime.export import export_program
+from facesift.training.compiling import to_onnx
 from facesift.training.recipes import RECIPES
 
 
@@ -46,8 +45,7 @@ def build_half(architecture, folder):
     graph = Graph(
         "detector", "", lambda: Network(architecture), (architecture.frames, size, size, 3)
     )
-    with warnings.catch_warnings(action="ignore"):
-        program = torch.onnx.export(export_program(graph, half=True), optimize=False, verbose=False)
+    program = to_onnx(export_program(graph, half=True), optimise=False)
     # The whole optimiser would also fold an FP32 batch norm into an FP16 convolution's kernel.
     fold_constants(program.model)
     program.save(folder / "half.onnx")

@@ -99,6 +99,16 @@ def test_an_onnx_file_takes_any_batch_and_one_that_differs_is_refused(tmp_path):
     assert [file.name for file in tmp_path.iterdir()] == ["right.onnx"]
 
 
+def test_slowfasts_convolutions_export_in_a_form_that_tensorrt_takes(tmp_path):
+    class Convolution(torch.nn.Conv3d):
+        def forward(self, pixels):
+            return super().forward(pixels.float())
+
+    layer = Convolution(3, 4, (1, 3, 3), (1, 2, 2), (0, 1, 1), bias=False)
+    compiling.export_onnx(Graph("", "", lambda: layer, (3, 2, 8, 8)), tmp_path / "conv.onnx")
+    assert build_engine(tmp_path / "conv.onnx") > 0
+
+
 def test_evaluate_and_calibrate_scan_a_labelled_folder(source, tiny, tmp_path):
     measured = json.loads(run("evaluate", source, "--model", tiny, "--json").stdout)
     assert measured["slices"][0]["figures"]["video_auc"]["value"] == 1
