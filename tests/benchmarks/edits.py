@@ -69,7 +69,8 @@ def ten_minutes():
         def make(path):
             cells = (_cell(picture) for picture in pictures(source, FPS))
             parts = []
-            while part := list(islice(cells, 10 * FPS)):
+            # A last part too short for B-frames would have timestamps that do not join.
+            while len(part := list(islice(cells, 10 * FPS))) > 2:
                 parts.append(path.with_suffix(f".{len(parts)}.mp4"))
                 clips.write(parts[-1], part, FPS, options=OPTIONS)
             joined(parts, path)
