@@ -80,10 +80,10 @@ class Calibration(Spec):
     slope: float = Field(1.0, gt=0)
     bias: float = 0.0
     look_cost: float = Field(
-        0.25, ge=0, description="Raw logits taken off for each e-fold more face time examined."
+        0.35, ge=0, description="Raw logits taken off for each e-fold more face time examined."
     )
     brevity_cost: float = Field(
-        1.0, ge=0, description="Raw logits taken off a face that was barely seen."
+        2.0, ge=0, description="Raw logits taken off a face that was barely seen."
     )
     thresholds: Thresholds = Thresholds()
     fitted_on: str | None = Field(None, description="The data that set these; null if none did.")
