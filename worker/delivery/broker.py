@@ -18,6 +18,8 @@ FIXES = {
     "UnsupportedSaslMechanism": "FACESIFT_KAFKA_SASL_MECHANISM",
     "CERTIFICATE_VERIFY_FAILED": "FACESIFT_KAFKA_CA_FILE",
 }
+# A broker closes the connection after refusing a login, and a busy client sees only the closing.
+SASL_FIXES = {"socket disconnected": "FACESIFT_KAFKA_USERNAME, _PASSWORD or _SECURITY_PROTOCOL"}
 
 
 class TooLargeError(Exception):
@@ -80,7 +82,8 @@ def _admin(settings: Settings) -> KafkaAdminClient:
     try:
         return KafkaAdminClient(**options(settings))
     except errors.KafkaTimeoutError:
-        for sign, names in FIXES.items():
+        fixes = FIXES | (SASL_FIXES if "SASL" in settings.kafka_security_protocol else {})
+        for sign, names in fixes.items():
             if any(sign in str(cause) for cause in causes):
                 where = f"Kafka at {settings.kafka_bootstrap_servers}"
                 raise SetupError(f"cannot use {where} ({sign}): correct {names}") from None
