@@ -53,5 +53,4 @@ def embedder_graph(name: str, weights: Path | None) -> tuple[EmbedderSpec, Graph
         return load_embedder(name, weights)
 
     key = hashlib.sha256(weights.read_bytes()).hexdigest()[:16] if weights else name
-    # In FP32, since rounding near a threshold would give each runtime its own people.
-    return spec, Graph("embedder", key, build, (spec.crop.size, spec.crop.size, 3), exact=True)
+    return spec, Graph("embedder", key, build, (spec.crop.size, spec.crop.size, 3))
