@@ -20,12 +20,10 @@ from facesift.training.evaluation.verdicts import as_scored
 from facesift.training.labels import read_labels
 from facesift.worker.scan import scan
 from tests.benchmarks import edits
-from tests.benchmarks.footage import clips_folder, real_clips
+from tests.benchmarks.footage import ADULTS, clips_folder, real_clips
 
 FAKE_RATE, REVIEW_RATE = 0.01, 0.1
 LOCATED_SAMPLE = 30
-# FairFace's ages have been through a spreadsheet, which made dates of the children's.
-ADULTS = {"20-29", "30-39", "40-49", "50-59", "60-69", "more than 70"}
 
 
 @cache

@@ -17,8 +17,7 @@ from scipy.stats import binomtest
 
 from facesift.worker.pipeline import Pipeline
 from facesift.worker.settings import Settings
-
-ADULTS = {"20-29", "30-39", "40-49", "50-59", "60-69", "more than 70"}
+from tests.benchmarks.footage import ADULTS
 
 app = typer.Typer()
 

@@ -22,6 +22,8 @@ SPEAKERS = [
 ]
 LANDSCAPE = ("flickr_new_face_video-90.mp4", 11.5, 0.6)
 LANDSCAPE_S = 3.2
+# FairFace's ages have been through a spreadsheet, which made dates of the children's.
+ADULTS = {"20-29", "30-39", "40-49", "50-59", "60-69", "more than 70"}
 
 
 def clips_folder():
