@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Self
 
 from pydantic import ValidationError
 
+from facesift.models.files import drafted
 from facesift.schemas.manifest import Manifest
 
 if TYPE_CHECKING:
@@ -77,9 +78,8 @@ class Bundle:
 
 
 def save_manifest(folder: Path, manifest: Manifest) -> None:
-    partial = folder / f"{MANIFEST}.partial"
-    partial.write_text(manifest.model_dump_json(indent=2) + "\n", encoding="utf-8")
-    partial.replace(folder / MANIFEST)
+    with drafted(folder / MANIFEST) as draft:
+        draft.write_text(manifest.model_dump_json(indent=2) + "\n", encoding="utf-8")
 
 
 def save_bundle(
@@ -89,8 +89,7 @@ def save_bundle(
     from facesift.models.weights import save_weights
 
     folder.mkdir(parents=True, exist_ok=True)
-    partial = folder / f"{WEIGHTS}.partial"
-    save_weights(partial, network.state_dict(), compact)
-    partial.replace(folder / WEIGHTS)
+    with drafted(folder / WEIGHTS) as draft:
+        save_weights(draft, network.state_dict(), compact)
     save_manifest(folder, manifest)
     return Bundle.open(folder)

@@ -32,16 +32,25 @@ def crop_matrix(crop: Crop, box: Floats, landmarks: Floats, shape: tuple[int, ..
     return np.column_stack([np.eye(2), side - high]) * crop.size / side
 
 
-def warp(picture: Image, matrix: Floats, size: int) -> Image:
-    """Applies a 2x3 similarity without aliasing. Pixels beyond the picture repeat its edge."""
+def warp(picture: Image, matrix: Floats, size: int, border: int = cv2.BORDER_REPLICATE) -> Image:
+    """Applies a 2x3 similarity without aliasing. `border` fills what lies beyond the picture."""
     # warpAffine reads only four neighbours, so a large face is warped large and then averaged down.
     factor = max(1, round(1 / np.hypot(*matrix[0, :2]) + 0.2))
     enlarged = matrix * factor
     enlarged[:, 2] += (factor - 1) / 2
-    face = cv2.warpAffine(picture, enlarged, (size * factor,) * 2, borderMode=cv2.BORDER_REPLICATE)
+    face = cv2.warpAffine(picture, enlarged, (size * factor,) * 2, borderMode=border)
     return np.asarray(cv2.resize(face, (size, size), interpolation=cv2.INTER_AREA), np.uint8)
 
 
 def crop_face(picture: Image, box: Floats, landmarks: Floats, crop: Crop) -> Image:
     """The square crop of the face at `box` (left, top, right, bottom) with five `landmarks`."""
     return warp(picture, crop_matrix(crop, box, landmarks, picture.shape), crop.size)
+
+
+def to_jpeg(picture: Image) -> bytes:
+    """Nearly lossless, since the detectors notice compression."""
+    options = [
+        *(cv2.IMWRITE_JPEG_QUALITY, 98),
+        *(cv2.IMWRITE_JPEG_SAMPLING_FACTOR, cv2.IMWRITE_JPEG_SAMPLING_FACTOR_444),
+    ]
+    return cv2.imencode(".jpg", cv2.cvtColor(picture, cv2.COLOR_RGB2BGR), options)[1].tobytes()

@@ -80,13 +80,17 @@ class Calibration(Spec):
     slope: float = Field(1.0, gt=0)
     bias: float = 0.0
     look_cost: float = Field(
-        0.35, ge=0, description="Raw logits taken off for each e-fold more face time examined."
+        0.9, ge=0, description="Raw logits taken off for each e-fold more face time examined."
     )
     brevity_cost: float = Field(
-        2.0, ge=0, description="Raw logits taken off a face that was barely seen."
+        7.0, ge=0, description="Raw logits taken off a face that was barely seen."
     )
     thresholds: Thresholds = Thresholds()
     fitted_on: str | None = Field(None, description="The data that set these; null if none did.")
+
+    def shares(self, detectors: int) -> tuple[float, ...]:
+        """Each detector's weight in the fused logit, in the order of the network's outputs."""
+        return (self.core_share, 1 - self.core_share) if detectors > 1 else (1.0,)
 
 
 class Provenance(Spec):

@@ -11,6 +11,7 @@ import torch
 from onnxscript import opset18
 
 from facesift.models.bundle import Bundle
+from facesift.models.files import drafted
 from facesift.models.runtime import Engine, Graph, RuntimeName, detector_graph, open_runtime, parity
 from facesift.models.runtime.export import export_program
 from facesift.models.runtime.openvino import ov
@@ -29,7 +30,9 @@ def compile_engine(bundle: Bundle, runtime: RuntimeName) -> tuple[str, float]:
 
 def onnx_engine(path: Path) -> Engine:
     """Runs the file in FP32 through OpenVINO, which shares no code with the exporter."""
-    model = ov.Core().compile_model(str(path), "CPU", {"INFERENCE_PRECISION_HINT": "f32"})
+    core = ov.Core()
+    options = {"INFERENCE_PRECISION_HINT": "f32"}
+    model = core.compile_model(core.read_model(path.read_bytes()), "CPU", options)
     return lambda rows: model(rows.astype(np.float32))[0]
 
 
@@ -68,11 +71,6 @@ def to_onnx(program: torch.export.ExportedProgram, optimise: bool = True) -> tor
 def export_onnx(graph: Graph, path: Path) -> float:
     """Writes the graph with a dynamic batch, and returns its largest difference from eager PyTorch.
     Raises EngineError, and leaves no file, if that is more than rounding."""
-    partial = path.with_suffix(".partial.onnx")
-    try:
-        to_onnx(export_program(graph)).save(partial, external_data=False)
-        error = parity.check(graph, onnx_engine(partial), parity.reference(graph))
-        partial.replace(path)
-    finally:
-        partial.unlink(missing_ok=True)
-    return error
+    with drafted(path) as draft:
+        draft.write_bytes(to_onnx(export_program(graph)).model_proto.SerializeToString())
+        return parity.check(graph, onnx_engine(draft), parity.reference(graph))

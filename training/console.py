@@ -5,12 +5,9 @@ import logging
 from rich.console import Console
 from rich.progress import MofNCompleteColumn, Progress, TextColumn
 
+from facesift.worker.report.wording import printable
+
 stderr = Console(stderr=True, markup=False, highlight=False, emoji=False, soft_wrap=True)
-
-
-def printable(text: str) -> str:
-    """The text with its control characters spelt out, so that a file's name cannot act."""
-    return "".join(c if c.isprintable() else ascii(c)[1:-1] for c in text)
 
 
 def progress_bar(visible: bool = True) -> Progress:

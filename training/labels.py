@@ -7,6 +7,7 @@ import re
 from dataclasses import dataclass
 from pathlib import Path
 
+from facesift.training.data.item import Item
 from facesift.training.errors import TrainingError
 from facesift.training.prepared import FAKE, REAL, SPLITS, Split
 from facesift.training.text import read_text
@@ -31,6 +32,13 @@ class Row:
     group: str = ""
     person: str = ""
     split: Split | None = None
+
+    def item(self, path: Path, default_set: str) -> Item:
+        """The row as a dataset's file, which lies at `path`."""
+        method = self.method if self.label == FAKE else ""
+        people = (self.person,) if self.person else ()
+        name = self.set or default_set
+        return Item(path, self.label, name, method, self.group, people, self.split)
 
     def path(self, folder: Path) -> Path:
         """Where `name` leads from `folder`, with either kind of slash."""

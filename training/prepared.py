@@ -15,7 +15,7 @@ import numpy as np
 from numpy.typing import NDArray
 from pydantic import BaseModel
 
-from facesift.models.crop import Floats, Image, crop_face
+from facesift.models.crop import Floats, Image, crop_face, to_jpeg
 from facesift.schemas.manifest import Crop
 from facesift.training.errors import TrainingError
 
@@ -125,12 +125,7 @@ def encode_region(frame: Image, box: Floats, landmarks: Floats) -> tuple[bytes, 
     if (scale := LARGEST / max(region.shape)) < 1:
         region = cv2.resize(region, None, fx=scale, fy=scale, interpolation=cv2.INTER_AREA)
         points = (points + 0.5) * scale - 0.5
-    options = [
-        *(cv2.IMWRITE_JPEG_QUALITY, 98),
-        *(cv2.IMWRITE_JPEG_SAMPLING_FACTOR, cv2.IMWRITE_JPEG_SAMPLING_FACTOR_444),
-    ]
-    data = cv2.imencode(".jpg", cv2.cvtColor(region, cv2.COLOR_RGB2BGR), options)[1]
-    return data.tobytes(), points.astype(float).round(2).ravel().tolist()
+    return to_jpeg(region), points.astype(float).round(2).ravel().tolist()
 
 
 def read_header(folder: Path) -> dict[str, Any]:

@@ -10,6 +10,7 @@ from torch import Tensor, nn
 from torch.optim import AdamW, Optimizer
 from torch.utils.data import Dataset
 
+from facesift.models.bundle import Bundle
 from facesift.models.network import Network
 from facesift.schemas.manifest import Architecture, Spec
 from facesift.training.prepared import Track
@@ -93,6 +94,10 @@ class Recipe(Spec):
     @abstractmethod
     def objective(self, network: Network) -> Objective:
         """The losses to minimise. `self.steps` is set by the time that this is called."""
+
+    def parent(self) -> Bundle | None:
+        """The bundle that `init` names."""
+        return Bundle.open(None if self.init == "default" else self.init) if self.init else None
 
     def adapted(self, tracks: list[Track]) -> Self:
         """The recipe with any change that these training tracks call for."""

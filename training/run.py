@@ -8,6 +8,7 @@ from pathlib import Path
 import torch
 
 from facesift.models.bundle import MANIFEST, Bundle, save_bundle
+from facesift.models.files import drafted
 from facesift.models.network import Network
 from facesift.schemas.manifest import Manifest, Provenance
 from facesift.training import distributed
@@ -79,8 +80,7 @@ class Run:
                 f"cannot get the pretrained {recipe.architecture.backbone} weights ({error}); "
                 "pass --pretrained FILE, or --no-pretrained"
             ) from error
-        if recipe.init and not self._resumes:
-            parent = Bundle.open(None if recipe.init == "default" else recipe.init)
+        if not self._resumes and (parent := recipe.parent()):
             inherit(network, parent)
             self.parent = parent.manifest.provenance
         return network
@@ -115,13 +115,12 @@ class Run:
             "parent": self.parent and self.parent.model_dump(mode="json"),
             "trainer": trainer.state_dict(),
         }
-        partial = self.folder / f"{CHECKPOINT}.partial"
-        torch.save(stored, partial)
         # The checkpoint counts last: a run killed in between repeats the steps and the bundle.
-        if bundle:
-            manifest = self._manifest(trainer.position.step)
-            save_bundle(self.folder, manifest, trainer.network, self.recipe.compact)
-        partial.replace(self.folder / CHECKPOINT)
+        with drafted(self.folder / CHECKPOINT) as draft:
+            torch.save(stored, draft)
+            if bundle:
+                manifest = self._manifest(trainer.position.step)
+                save_bundle(self.folder, manifest, trainer.network, self.recipe.compact)
 
     def _manifest(self, step: int) -> Manifest:
         recipe, parent = self.recipe, self.parent

@@ -73,7 +73,4 @@ def score_tracks(
 
 def fused(logits: NDArray[np.float32], calibration: Calibration) -> NDArray[np.float32]:
     """One logit for each face of [faces, detectors]."""
-    share = calibration.core_share
-    return (
-        logits[:, 0] if logits.shape[1] == 1 else logits @ np.array([share, 1 - share], np.float32)
-    )
+    return logits @ np.array(calibration.shares(logits.shape[1]), np.float32)

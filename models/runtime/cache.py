@@ -12,6 +12,7 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
+from facesift.models.files import drafted
 from facesift.models.runtime import parity
 from facesift.models.runtime.base import Engine, EngineError, Graph
 
@@ -52,8 +53,10 @@ def cached_engine(
             engine, expected = start(compiled), parity.reference(graph)
             parity.check(graph, engine, expected)
             facts = {"crc32": zlib.crc32(compiled.data), "reference": expected.tolist()}
-            _write(cache / name, compiled.data)
-            _write((cache / name).with_suffix(".json"), json.dumps(facts).encode())
+            with drafted(cache / name) as draft:
+                draft.write_bytes(compiled.data)
+            with drafted((cache / name).with_suffix(".json")) as draft:
+                draft.write_text(json.dumps(facts))
             return engine
     except OSError as error:
         raise EngineError(
@@ -63,12 +66,6 @@ def cached_engine(
     except RuntimeError as error:
         cause = str(error).strip().partition("\n")[0]
         raise EngineError(f"cannot compile the {graph.name} engine: {cause}") from error
-
-
-def _write(path: Path, data: bytes | memoryview) -> None:
-    partial = path.with_suffix(".partial")
-    partial.write_bytes(data)
-    partial.replace(path)
 
 
 def _read(graph: Graph, path: Path, start: Callable[[Blob], Engine]) -> Engine | None:

@@ -16,8 +16,7 @@ from sklearn.metrics import roc_auc_score
 from facesift.training.calibrate import threshold_at
 from facesift.training.evaluation.metrics import Groups, detection
 from facesift.training.evaluation.report import MODEL
-from facesift.training.evaluation.verdicts import as_scored
-from facesift.training.labels import read_labels
+from facesift.training.evaluation.verdicts import as_scored, scanned
 from facesift.worker.scan import scan
 from tests.benchmarks import edits
 from tests.benchmarks.footage import ADULTS, clips_folder, real_clips
@@ -28,11 +27,8 @@ LOCATED_SAMPLE = 30
 
 @cache
 def forgeries():
-    """Each labelled clip's row, path and verdict."""
-    folder = clips_folder().with_name("forgeries")
-    rows = read_labels(folder / "labels.csv")
-    paths = [row.path(folder) for row in rows]
-    return list(zip(rows, paths, scan(paths), strict=True))
+    """Each labelled clip, with its verdict."""
+    return list(scanned(clips_folder().with_name("forgeries") / "labels.csv", None, None))
 
 
 def shown(figure):
@@ -52,7 +48,7 @@ def print_aucs(scored):
 
 
 def sets(_):
-    scored = [as_scored(row, verdict) for row, _, verdict in forgeries()]
+    scored = [as_scored(*pair) for pair in forgeries()]
     print_aucs(scored)
     scores = np.array([each.scores.get(MODEL, 0) for each in scored])
     forged, group, method, source, decision = (
@@ -86,8 +82,8 @@ def clips(_):
 
 
 def shrunk(_):
-    verdicts = scan([edits.shrunk(path) for _, path, _ in forgeries()])
-    print_aucs([as_scored(row, v) for (row, _, _), v in zip(forgeries(), verdicts, strict=True)])
+    verdicts = scan([edits.shrunk(item.path) for item, _ in forgeries()])
+    print_aucs([as_scored(item, v) for (item, _), v in zip(forgeries(), verdicts, strict=True)])
 
 
 def _accused(verdict):
@@ -99,7 +95,7 @@ def _centre(person):
 
 
 def located(_):
-    caught = [(path, v) for row, path, v in forgeries() if row.label and v.decision == "fake"]
+    caught = [(item.path, v) for item, v in forgeries() if item.label and v.decision == "fake"]
     picks = np.unique(np.linspace(0, len(caught) - 1, LOCATED_SAMPLE).round().astype(int))
     sample = [(path, _centre(_accused(verdict))) for path, verdict in (caught[i] for i in picks)]
     for edit, start_s in ((edits.spliced, edits.SPLICE_AT_S), (edits.tiled, 0)):

@@ -11,7 +11,7 @@ from facesift.worker.delivery.examiner import Examiner
 from facesift.worker.delivery.order import Courier
 from facesift.worker.delivery.records import Origin, Task, encode, parse
 from facesift.worker.delivery.silence import Silence
-from facesift.worker.delivery.store import MemoryStore
+from tests.delivery.memory import MemoryStore
 
 
 class Killed(BaseException):

@@ -2,11 +2,11 @@
 
 import pytest
 
-from facesift.worker.delivery.store import MemoryStore
 from facesift.worker.pipeline import Pipeline
 from facesift.worker.policy import Record
 from tests import clips
 from tests.delivery.desk import Desk
+from tests.delivery.memory import MemoryStore
 
 GAP = {"segment_missing", "incomplete"}
 

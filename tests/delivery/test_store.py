@@ -11,9 +11,10 @@ import redis
 
 from deploy.stack import Redis, free_port
 from facesift.worker.delivery.redis_store import RedisStore
-from facesift.worker.delivery.store import ConflictError, MemoryStore
+from facesift.worker.delivery.store import ConflictError
 from facesift.worker.errors import OutageError, SetupError
 from facesift.worker.settings import Settings
+from tests.delivery.memory import MemoryStore
 from tests.pool import eventually
 from tests.services import PASSWORD, need
 

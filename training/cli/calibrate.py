@@ -51,14 +51,14 @@ def calibrate(
 
     bundle = chosen_bundle(model)
     folder = _destination(bundle, model, out)
-    rows, found = zip(*labelled_verdicts(source, verdicts, videos, bundle.path), strict=True)
+    items, found = zip(*labelled_verdicts(source, verdicts, videos, bundle.path), strict=True)
     for verdict in found:
         if verdict.model and verdict.score is not None and verdict.model.hash != bundle.hash:
             raise TrainingError(
                 f"the verdict for {verdict.video_id!r} is from model {verdict.model.hash}, and "
                 f"{bundle.path} is {bundle.hash}; pass that model, or leave out --verdicts"
             )
-    forged = [row.label == FAKE for row in rows]
+    forged = [item.label == FAKE for item in items]
     try:
         calibration = calibrate(found, forged, bundle.manifest, fake_rate, review_rate)
     except ValueError as error:

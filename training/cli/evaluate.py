@@ -38,7 +38,7 @@ class Part(StrEnum):
 
 def chosen_bundle(model: Path | None) -> Bundle:
     """The bundle that `facesift scan` would use."""
-    return Bundle.open(model or load_settings().model)
+    return Bundle.open(load_settings(model).model)
 
 
 def _from_prepared(

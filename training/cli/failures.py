@@ -9,9 +9,10 @@ from typer.core import TyperGroup
 
 from facesift.models.bundle import BundleError
 from facesift.models.runtime import EngineError
-from facesift.training.console import Messages, printable
+from facesift.training.console import Messages
 from facesift.training.errors import TrainingError
 from facesift.worker.errors import OutageError, SetupError
+from facesift.worker.report.wording import printable
 
 
 class Commands(TyperGroup):

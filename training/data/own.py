@@ -9,7 +9,7 @@ from pathlib import Path
 
 from facesift.training.data.item import Item
 from facesift.training.errors import TrainingError
-from facesift.training.labels import LABELS, Row, read_labels
+from facesift.training.labels import LABELS, read_labels
 from facesift.training.prepared import FAKE, REAL, SPLITS
 from facesift.worker.scan import list_files
 
@@ -64,8 +64,8 @@ def own_folder(root: Path) -> Iterator[Item]:
     return real_folder(root)
 
 
-def located_rows(table: Path, folder: Path) -> Iterator[tuple[Row, Path]]:
-    """Each row with its file: at its path from `folder`, or named after its video id there."""
+def label_table(table: Path, folder: Path) -> Iterator[Item]:
+    """Each row's file: at its path from `folder`, or named after its video id there."""
 
     @cache
     def by_stem() -> dict[str, list[Path]]:
@@ -78,17 +78,10 @@ def located_rows(table: Path, folder: Path) -> Iterator[tuple[Row, Path]]:
         path = row.path(folder)
         found = [path] if os.path.isfile(path) else by_stem().get(row.name.removeprefix("./"), [])  # noqa: PTH113 (Path.is_file raises on an overlong name)
         if len(found) == 1:
-            yield row, found[0]
+            yield row.item(found[0], table.stem)
         else:
             problem = "several files are" if found else "no file is"
             log.warning(
                 "%s, line %d, is left out: %s named %r in %s",
                 *(table, row.line, problem, row.name, folder),
             )
-
-
-def label_table(table: Path, folder: Path) -> Iterator[Item]:
-    for row, path in located_rows(table, folder):
-        people = (row.person,) if row.person else ()
-        method = row.method if row.label == FAKE else ""
-        yield Item(path, row.label, row.set or table.stem, method, row.group, people, row.split)

@@ -11,8 +11,9 @@ from pathlib import Path
 
 from pydantic import ValidationError
 
+from facesift.models.files import drafted
 from facesift.training import prepared
-from facesift.training.console import printable, progress_bar
+from facesift.training.console import progress_bar
 from facesift.training.data import splits
 from facesift.training.data.extract import Extraction, extract
 from facesift.training.data.item import Item
@@ -21,6 +22,7 @@ from facesift.training.errors import TrainingError
 from facesift.training.prepared import FORMAT_VERSION, HEADER, INDEX, Entry, Split
 from facesift.worker.errors import JobError
 from facesift.worker.pipeline import Pipeline
+from facesift.worker.report.wording import printable
 
 log = logging.getLogger(__name__)
 
@@ -162,9 +164,8 @@ def _entries(
 
 
 def _write(out: Path, name: str, lines: Iterator[str]) -> None:
-    with (out / f"{name}.partial").open("w", encoding="utf-8") as file:
+    with drafted(out / name) as draft, draft.open("w", encoding="utf-8") as file:
         file.writelines(line + "\n" for line in lines)
-    (out / f"{name}.partial").replace(out / name)
 
 
 def prepare(source: Path, out: Path, options: Options, pipeline: Pipeline) -> list[Entry]:

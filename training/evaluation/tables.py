@@ -6,9 +6,9 @@ from rich.box import SIMPLE_HEAD
 from rich.table import Table
 from rich.text import Text
 
-from facesift.training.console import printable
 from facesift.training.evaluation.metrics import FDRS, PUP_GAPS, Figure
 from facesift.training.evaluation.report import Report, Slice
+from facesift.worker.report.wording import printable
 
 
 def _detection(level: str) -> dict[str, str]:

@@ -10,16 +10,17 @@ from pydantic import ValidationError
 from facesift.schemas.verdict import Verdict
 from facesift.training import prepared
 from facesift.training.console import progress_bar
+from facesift.training.data.item import Item
 from facesift.training.data.layouts import detect, list_items
 from facesift.training.errors import TrainingError
 from facesift.training.evaluation.report import MODEL, Scored
-from facesift.training.labels import Row, read_labels
+from facesift.training.labels import read_labels
 from facesift.training.text import read_text
 from facesift.worker.cli.failures import load_settings
 
 log = logging.getLogger(__name__)
 
-Labelled = tuple[Row, Verdict]
+Labelled = tuple[Item, Verdict]
 
 
 def read_verdicts(file: Path) -> dict[str, Verdict]:
@@ -44,7 +45,7 @@ def saved(table: Path, file: Path, folder: Path) -> Iterator[Labelled]:
         name = row.name.replace("\\", "/").removeprefix("./")
         verdict = verdicts.get(row.name) or verdicts.get(name)
         if verdict := verdict or by_file.get(os.path.realpath(row.path(folder))):
-            yield row, verdict
+            yield row.item(Path(row.name), "all"), verdict
         else:
             log.warning(
                 "%s, line %d, is left out: %s has no verdict for %r",
@@ -55,27 +56,25 @@ def saved(table: Path, file: Path, folder: Path) -> Iterator[Labelled]:
             )
 
 
-def _rows(source: Path, videos: Path | None) -> list[Row]:
+def _items(source: Path, videos: Path | None) -> list[Item]:
     """The labelled files of a source. Of prepared data, those that training never sees."""
     if (source / prepared.HEADER).is_file():
         root = Path(prepared.read_header(source)["root"])
         held_out = {t.video: t for t in prepared.load(source) if t.split != "train"}.values()
-        return [Row(str(root / t.video), t.label, 0, t.set, t.method, t.group) for t in held_out]
-    items = list_items(source, detect(source), "c23", videos)
-    return [Row(str(i.path), i.label, 0, i.set, i.method, i.source) for i in items]
+        return [Item(root / t.video, t.label, t.set, t.method, t.group) for t in held_out]
+    return list_items(source, detect(source), "c23", videos)
 
 
 def scanned(source: Path, videos: Path | None, model: Path | None) -> Iterator[Labelled]:
     """Scans the labelled files of a source, as `facesift scan` would."""
     from facesift.worker.scan import scan
 
-    rows = _rows(source, videos)
-    settings = load_settings(model=model) if model else load_settings()
+    items, settings = _items(source, videos), load_settings(model)
     with progress_bar() as bar:
-        task = bar.add_task("scan", total=len(rows), note="")
-        for row, verdict in zip(rows, scan([Path(r.name) for r in rows], settings), strict=True):
+        task = bar.add_task("scan", total=len(items), note="")
+        for item, verdict in zip(items, scan([i.path for i in items], settings), strict=True):
             bar.advance(task)
-            yield row, verdict
+            yield item, verdict
 
 
 def labelled_verdicts(
@@ -87,19 +86,19 @@ def labelled_verdicts(
     found = saved(source, file, videos or source.parent) if file else scanned(source, videos, model)
     if not (pairs := list(found)):
         raise TrainingError(f"no labelled video of {source} has a verdict")
-    for row, verdict in pairs:
+    for item, verdict in pairs:
         if verdict.score is None:
             cause = verdict.error.message if verdict.error else verdict.decision
-            log.warning("%s has no score: %s", row.name, cause)
+            log.warning("%s has no score: %s", item.path, cause)
     return pairs
 
 
-def as_scored(row: Row, verdict: Verdict) -> Scored:
+def as_scored(item: Item, verdict: Verdict) -> Scored:
     """A detector's score for a video is its highest for a person."""
     scores = {}
     if verdict.score is not None:
         people = [person.scores.model_dump(exclude_none=True) for person in verdict.people]
         detectors = {name: max(p.get(name, 0) for p in people) for own in people for name in own}
         scores = {MODEL: verdict.score} | (detectors if len(detectors) > 1 else {})
-    group = row.group or row.name
-    return Scored(row.label, group, row.set or "all", row.method, scores, decision=verdict.decision)
+    group = item.source or str(item.path)
+    return Scored(item.label, group, item.set, item.method, scores, decision=verdict.decision)

@@ -20,7 +20,7 @@ def bench(
     from facesift.worker.scan import list_files
 
     with one_line_failures():
-        pipeline = Pipeline(load_settings(**({"model": model} if model else {})))
+        pipeline = Pipeline(load_settings(model))
         files = list_files(paths)
         with progress_bar(len(files)) as advance:
             result = measure(pipeline, files, advance)

@@ -4,6 +4,7 @@ import difflib
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager
+from pathlib import Path
 
 import typer
 from dotenv import dotenv_values
@@ -25,10 +26,10 @@ def one_line_failures() -> Iterator[None]:
         raise typer.Exit(2) from None
 
 
-def load_settings(**overrides: object) -> Settings:
+def load_settings(model: Path | None = None) -> Settings:
     """The settings, or a `SetupError` that names the wrong one and never quotes its value."""
     try:
-        settings = Settings(**overrides)  # type: ignore[arg-type]
+        settings = Settings(model=model) if model else Settings()
     except ValidationError as error:
         first = error.errors()[0]
         message = first["msg"].removeprefix("Value error, ")

@@ -33,7 +33,7 @@ def scan(
     from facesift.worker.scan import list_files, scan_files
 
     with one_line_failures():
-        settings = load_settings(**({"model": model} if model else {}))
+        settings = load_settings(model)
         if report and not report.parent.is_dir():
             raise SetupError(f"--report: the folder {report.parent} does not exist")
         pipeline, files = Pipeline(settings, keep_exhibits=bool(report)), list_files(paths)

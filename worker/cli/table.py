@@ -7,7 +7,7 @@ from rich.table import Table
 from rich.text import Text
 
 from facesift.schemas.verdict import Decision, Verdict
-from facesift.worker.report.wording import clock
+from facesift.worker.report.wording import clock, printable
 
 STYLES = {
     Decision.FAKE: "bold red",
@@ -41,7 +41,7 @@ def print_table(verdicts: Iterable[Verdict]) -> None:
 
 def plain(text: str) -> Text:
     """Text that can neither be read as markup nor steer the terminal."""
-    return Text("".join(char if char.isprintable() else ascii(char)[1:-1] for char in text))
+    return Text(printable(text))
 
 
 def _details(verdict: Verdict) -> str:

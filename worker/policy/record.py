@@ -1,6 +1,7 @@
 """The evidence about one person, in a size that does not grow with the video's length."""
 
 from itertools import pairwise
+from operator import mul
 
 from pydantic import BaseModel
 
@@ -73,11 +74,9 @@ class Record(BaseModel):
             self.seen.remove(second)
 
     def add(self, observation: Observation, calibration: Calibration) -> None:
-        """Takes the person's next triplet, with the detectors' raw logits."""
+        """Takes the person's next triplet, with the raw logits in the network's order."""
         raw = observation.logits
-        share = calibration.core_share
-        shares = {"core": share, "cdnet": 1 - share} if len(raw) > 1 else dict.fromkeys(raw, 1.0)
-        raw = {**raw, FUSED: sum(shares[name] * logit for name, logit in raw.items())}
+        raw = {**raw, FUSED: sum(map(mul, calibration.shares(len(raw)), raw.values()))}
         logits = {name: calibration.slope * logit + calibration.bias for name, logit in raw.items()}
         observation = observation.model_copy(update={"logits": logits})
 

@@ -4,16 +4,11 @@ import cv2
 import numpy as np
 from pydantic import BaseModel
 
-from facesift.models.crop import Image
+from facesift.models.crop import Image, to_jpeg
 from facesift.worker.policy.record import FUSED, Observation
 
 MAX_EXHIBITS = 16
 """The most suspicious faces kept for one video, over all its people."""
-# The heat map is drawn from this copy, and the detectors notice compression.
-_NEARLY_LOSSLESS = [
-    *(cv2.IMWRITE_JPEG_QUALITY, 98),
-    *(cv2.IMWRITE_JPEG_SAMPLING_FACTOR, cv2.IMWRITE_JPEG_SAMPLING_FACTOR_444),
-]
 
 
 class Exhibit(BaseModel):
@@ -38,7 +33,6 @@ class Exhibits(BaseModel):
         logits = {each.time_s: each.logits[FUSED] for each in evidence}
         kept = [held for held in self.faces if held.person != person or held.time_s in logits]
         if time_s in logits:
-            bgr = cv2.cvtColor(face, cv2.COLOR_RGB2BGR)
-            jpeg = cv2.imencode(".jpg", bgr, _NEARLY_LOSSLESS)[1].tobytes()
+            jpeg = to_jpeg(face)
             kept.append(Exhibit(person=person, time_s=time_s, logit=logits[time_s], jpeg=jpeg))
         self.faces = sorted(kept, key=lambda held: -held.logit)[:MAX_EXHIBITS]

@@ -1,4 +1,4 @@
-"""A verdict's codes in a moderator's words."""
+"""A verdict's codes, times and names, as people are shown them."""
 
 from facesift.schemas.verdict import Decision, Reason, Verdict
 
@@ -45,3 +45,8 @@ def clock(time_s: float) -> str:
     minutes, seconds = divmod(round(time_s), 60)
     hours, minutes = divmod(minutes, 60)
     return f"{hours}:{minutes:02}:{seconds:02}" if hours else f"{minutes}:{seconds:02}"
+
+
+def printable(text: str) -> str:
+    """The text with its control characters spelt out, so that a file's name cannot act."""
+    return "".join(c if c.isprintable() else ascii(c)[1:-1] for c in text)

@@ -11,7 +11,7 @@ from playwright.sync_api import sync_playwright
 from typer.testing import CliRunner
 
 from facesift.schemas.verdict import Reason
-from facesift.training.data.own import located_rows
+from facesift.training.data.own import label_table
 from facesift.training.prepared import FAKE, REAL
 from facesift.worker.cli import app
 from facesift.worker.report.page import Case, render, write_report
@@ -155,7 +155,7 @@ def test_decisions_survive_a_reload_and_reach_training(report, result, tmp_path)
     mark(page, 2, "Fake")
     page.reload()
     downloads = tmp_path / "downloads"
-    rows = [(path, row.label) for row, path in located_rows(save(page, downloads), downloads)]
+    rows = [(item.path, item.label) for item in label_table(save(page, downloads), downloads)]
     assert rows == [(files[0], FAKE), (files[1], REAL), *((file, FAKE) for file in files[3:])]
 
 
@@ -167,7 +167,7 @@ def test_a_video_id_cannot_become_a_formula(visit, result, tmp_path):
     with table.open(encoding="utf-8-sig", newline="") as file:
         assert list(csv.reader(file)) == [["path", "label"], ["./=1+1", "fake"]]
     (tmp_path / "=1+1.mp4").touch()
-    assert [path.name for _, path in located_rows(table, tmp_path)] == ["=1+1.mp4"]
+    assert [item.path.name for item in label_table(table, tmp_path)] == ["=1+1.mp4"]
 
 
 def test_five_hundred_flagged_videos(visit, pipeline, result, tmp_path):

@@ -7,10 +7,14 @@ from botocore.exceptions import BotoCoreError, ClientError
 
 from deploy.stack import HOST, Server, free_port
 from facesift.worker.errors import OutageError
+from facesift.worker.pipeline import Pipeline
+from facesift.worker.report.evidence import EvidenceWriter
+from facesift.worker.settings import Settings
 from facesift.worker.settings.inputs import InputSettings
 from facesift.worker.sources import put, s3
 from tests.services import need
 from tests.worker.media.reading import refused
+from tests.worker.report.cases import result
 from tests.worker.sources.fetching import get
 
 
@@ -45,6 +49,13 @@ def test_against_a_real_server(seaweed, monkeypatch):
     put("s3://private/secret", b"secret", InputSettings(**store))
 
     assert get(uri, **store) == video
+
+    settings = Settings(evidence_uri="s3://uploads/evidence", **store)
+    pipeline = Pipeline(settings)
+    writer = EvidenceWriter(settings, pipeline.bundle, pipeline.runtime)
+    link = writer.attach(*result("v", [6, 6, 6]), None).report_uri
+    assert b'<article class="fake"' in get(link, **store)
+
     with refused("too_large"):
         get(uri, max_bytes=1000, **store)
     for other, code in {
