@@ -8,35 +8,29 @@ import av
 import cv2
 import numpy as np
 
-from deploy.samples import film, picture
-from facesift.training.synthesis.canvas import align, alignment, mix, resize, to_bytes
-from facesift.training.synthesis.eigenfaces import WORKING_SIDE, Eigenfaces
-from facesift.training.synthesis.forge import Family, Forger
+from deploy.samples import LANDMARKS, film, picture
+from facesift.training.synthesis import masks
+from facesift.training.synthesis.canvas import align, alignment, mix, to_bytes
+from facesift.training.synthesis.forge import Forger, Trace
 
 FOLDER = Path("build/demo")
 SIZE, FPS, SECONDS = (640, 480), 25, 4
 
-# Eyes, nose and the corners of the mouth.
-_LANDMARKS = {
-    "astronaut": np.array([(204, 101), (247, 103), (225, 128), (202, 140), (245, 141)], float),
-    "hopper": np.array([(222, 191), (308, 188), (269, 238), (231, 278), (306, 275)], float),
-}
 _SEED = 3
 
 
 def forged(who: str) -> np.ndarray:
     """The portrait, with its face forged as the training data is."""
-    faces = {name: align(picture(name)[0], marks) for name, marks in _LANDMARKS.items()}
-    eigenfaces = Eigenfaces([resize(face.pixels, WORKING_SIDE) for face in faces.values()])
+    faces = {name: align(picture(name)[0], marks) for name, marks in LANDMARKS.items()}
     face = faces.pop(who)
-    forger = Forger(np.random.default_rng(_SEED), eigenfaces, lambda: faces.popitem()[1])
-    forgery = forger.forge(Family.BLENDED, face)
+    forger = Forger(np.random.default_rng(_SEED), face, lambda: faces.popitem()[1])
+    pixels, region = Trace(Forger.shifted, masks.face, share=1).forge(forger)
 
     image = picture(who)[0].astype(np.float32)
-    back = cv2.invertAffineTransform(alignment(_LANDMARKS[who]))
+    back = cv2.invertAffineTransform(alignment(LANDMARKS[who]))
     fake, mask = (
         cv2.warpAffine(part.astype(np.float32), back, image.shape[1::-1])
-        for part in (forgery.fake, forgery.mask > 0.01)
+        for part in (pixels, region > 0.01)
     )
     return to_bytes(mix(image, fake, mask))
 

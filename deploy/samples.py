@@ -16,6 +16,11 @@ _PICTURES: dict[str, tuple[str, str, Box]] = {
         (172, 108, 356, 332),
     ),
 }
+# Eyes, nose and the corners of the mouth.
+LANDMARKS = {
+    "astronaut": np.array([(204, 101), (247, 103), (225, 128), (202, 140), (245, 141)], float),
+    "hopper": np.array([(222, 191), (308, 188), (269, 238), (231, 278), (306, 275)], float),
+}
 
 
 @cache

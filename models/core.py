@@ -24,7 +24,7 @@ class Core(nn.Module):
         return maps.mean(dim=(3, 4))
 
     def forward(self, clips: Tensor) -> Tensor:
-        """Class logits, [clips, frames, classes]: real, then each family of forgery."""
+        """Class logits, [clips, frames, classes]: real, then each kind of forgery."""
         return self.classifier(self.represent(clips))
 
     def activation_map(self, clips: Tensor) -> Tensor:

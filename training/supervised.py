@@ -17,15 +17,15 @@ from facesift.training import augment, losses, rfm
 from facesift.training.errors import TrainingError
 from facesift.training.overrides import override
 from facesift.training.prepared import FAKE, REAL, Track
-from facesift.training.recipe import Batch, Objective, Recipe, sample_rng
-from facesift.training.stages import two_stages
+from facesift.training.recipe import Batch, Objective, sample_rng
+from facesift.training.stages import Staged
 from facesift.training.synthesis.canvas import TEMPLATE
 from facesift.training.synthesis.pairs import Pairs
 
 log = logging.getLogger(__name__)
 
 
-class Supervised(Recipe):
+class Supervised(Staged):
     """CORE, CD-Net or both, on real and fake faces. Given only real ones, it forges the rest."""
 
     augmentation: augment.Augmentation = "raaug"
@@ -36,9 +36,6 @@ class Supervised(Recipe):
     )
     balance: bool = Field(
         True, description="Draw both classes, and a class's videos, equally often; else every face."
-    )
-    first_stage: float = Field(
-        0.5, ge=0, lt=1, description="The share of the steps for which CD-Net's IDM stays frozen."
     )
 
     @model_validator(mode="after")
@@ -55,7 +52,7 @@ class Supervised(Recipe):
         return architecture.frames if sees_time else 1
 
     def adapted(self, tracks: list[Track]) -> Self:
-        """Synthesis works on a tight, aligned canvas, and serving must crop as training did."""
+        """Synthesis works on an aligned canvas, and serving must crop as training did."""
         if any(track.label == FAKE for track in tracks):
             return self
         log.info("the training split has no forgeries: they are synthesised, on aligned crops")
@@ -150,5 +147,4 @@ class PaperObjective(Objective):
         return terms
 
     def parameter_groups(self) -> list[dict[str, Any]]:
-        assert self.recipe.steps is not None
-        return two_stages(self.network, int(self.recipe.first_stage * self.recipe.steps))
+        return self.recipe.stages(self.network)

@@ -36,11 +36,9 @@ class VitTrunk(nn.Module):
             block.attn.fused_attn = not mode or self.positions.is_cuda
         return super().train(mode)
 
-    def tokens(self, images: Tensor, keep: Tensor | None = None) -> Tensor:
-        """[images, patches, channels]. `keep` indexes the patches to use, which speeds training."""
+    def tokens(self, images: Tensor) -> Tensor:
+        """[images, patches, channels]."""
         tokens = self.patches(images) + self.positions[:, 1:]
-        if keep is not None:
-            tokens = tokens.take_along_dim(keep[..., None], dim=1)
         summary = (self.summary + self.positions[:, :1]).expand(tokens.shape[0], -1, -1)
         half = len(self.blocks) // 2
         middle = self.blocks[:half](torch.cat([summary, tokens], dim=1))

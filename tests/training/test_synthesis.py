@@ -2,12 +2,15 @@ import numpy as np
 import pytest
 import torch
 
+from deploy.samples import LANDMARKS, picture
 from facesift.models.bundle import Bundle
 from facesift.schemas.manifest import Crop
 from facesift.training import prepared
-from facesift.training.synthesis import upload
+from facesift.training.synthesis import masks, upload
 from facesift.training.synthesis.canvas import SIDE, TEMPLATE, align
-from facesift.training.synthesis.forge import Family, Forger
+from facesift.training.synthesis.donors import likeness
+from facesift.training.synthesis.forge import TRACES, Forger
+from facesift.training.synthesis.objectives import REAL_LOGIT, anchored
 from facesift.training.synthesis.pairs import Pairs
 from tests.training.data import run, write_prepared
 
@@ -34,18 +37,29 @@ def test_a_sample_depends_only_on_its_index(pairs):
     assert first["masks"][0].max() == 0 < first["masks"][1].max()
 
 
-@pytest.mark.parametrize("family", list(Family)[1:])
-@pytest.mark.parametrize("seed", range(5))
-def test_a_forgery_differs_from_its_twin_inside_the_mask_alone(pairs, family, seed):
+@pytest.mark.parametrize("trace", TRACES, ids=lambda trace: trace.alter.__name__)
+@pytest.mark.parametrize("seed", range(3))
+def test_a_forgery_differs_from_its_twin_inside_the_mask_alone(pairs, trace, seed):
     face, donor = (align(each.read(), each.landmarks) for each in pairs.portraits[:2])
-    forgery = Forger(np.random.default_rng(seed), pairs.eigenfaces, lambda: donor).forge(
-        family, face
-    )
-    change = np.abs(forgery.fake - forgery.real).max(axis=2)
-    assert change[forgery.mask == 0].max(initial=0) < 0.01
-    assert change[forgery.mask > 0.5].max() > 2
-    if family is Family.LIP_SYNC:
-        assert forgery.mask[: SIDE // 4].max() < 0.01
+    fake, mask = trace.forge(Forger(np.random.default_rng(seed), face, lambda: donor))
+    change = np.abs(fake - face.pixels).max(axis=2)
+    assert change[mask == 0].max(initial=0) < 0.01
+    assert change[mask > 0.5].max() > 2
+    if trace.region is masks.mouth:
+        assert mask[: SIDE // 4].max() < 0.01
+
+
+def test_a_face_is_most_alike_itself_in_another_light():
+    astronaut, hopper = (align(picture(who)[0], LANDMARKS[who]).pixels for who in LANDMARKS)
+    dim = astronaut * np.linspace(0.4, 0.9, SIDE, dtype=np.float32)[:, None]
+    own = likeness(astronaut)
+    assert own @ likeness(dim) > 0.9 > 0.6 > own @ likeness(hopper)
+
+
+def test_the_loss_wants_real_faces_level_and_each_forgery_above_its_twin():
+    level = torch.tensor([0.0, 6, 0, 6]) + REAL_LOGIT
+    assert anchored(level) < anchored(level + torch.tensor([2, 2, -2, -2]))
+    assert anchored(level) < anchored(level - torch.tensor([0, 3, 0, 3]))
 
 
 def test_uploading_leaves_no_cue_to_which_clip_is_forged(pairs):
@@ -59,7 +73,7 @@ def test_the_default_recipes_add_cdnet_and_leave_core_as_it_was(reals, tmp_path)
     core, both = tmp_path / "core", tmp_path / "both"
     run("fit", "open-core", reals, "--out", core, *SMALL, *QUICK)
     exact = ("--set", "compact=false")
-    run("fit", "open-cdnet", reals, "--out", both, "--init", core, *SMALL, *QUICK, *exact)
+    run("fit", "open-cdnet", reals, "--out", both, "--init", core, *QUICK, *exact)
     faces = torch.randint(256, (1, 3, 56, 56, 3), dtype=torch.uint8)
     before, after = (Bundle.open(path).network()(faces) for path in (core, both))
     assert after.shape == (1, 3, 2)
@@ -69,3 +83,7 @@ def test_the_default_recipes_add_cdnet_and_leave_core_as_it_was(reals, tmp_path)
 def test_labelled_forgeries_are_not_silently_ignored(toy, tmp_path):
     result = run("fit", "open-core", toy, "--out", tmp_path, *SMALL, *QUICK, status=2)
     assert "finetune" in result.output
+
+
+def test_cdnet_is_not_added_to_an_untrained_core(reals, tmp_path):
+    assert "--init" in run("fit", "open-cdnet", reals, "--out", tmp_path, status=2).output

@@ -14,8 +14,11 @@ Pixels = NDArray[Any]
 """Float32 RGB on the scale of bytes, or a float32 mask from 0 to 1."""
 
 SIDE = 208
-# Tight, because open face sets have little margin and padding must not become a cue.
-TEMPLATE = ((0.315, 0.27), (0.685, 0.27), (0.5, 0.5), (0.34, 0.70), (0.66, 0.70))
+# Many tools redraw the face's whole box, and show only against the hair and neck around it.
+TEMPLATE = ((0.363, 0.33), (0.637, 0.33), (0.5, 0.5), (0.381, 0.648), (0.619, 0.648))
+EYE_GAP = (TEMPLATE[1][0] - TEMPLATE[0][0]) * SIDE
+MIDDLE = np.s_[SIDE // 5 : -SIDE // 5, SIDE // 4 : -SIDE // 4]
+"""From the brows to the chin."""
 GRID = np.stack(np.meshgrid(np.arange(SIDE), np.arange(SIDE)), axis=2).astype(np.float32)
 
 
@@ -33,12 +36,14 @@ def moved(points: Floats, matrix: Floats) -> Floats:
     return points @ matrix[:, :2].T + matrix[:, 2]
 
 
-def align(picture: Image, landmarks: Floats, mirror: bool = False) -> Face:
+def align(picture: Image, landmarks: Floats, mirror: bool = False, reflect: bool = False) -> Face:
+    """With `reflect`, a picture without enough margin is continued by its reflection."""
     if mirror:
         picture = np.asarray(cv2.flip(picture, 1), np.uint8)
         landmarks = (landmarks * (-1, 1) + (picture.shape[1] - 1, 0))[[1, 0, 2, 4, 3]]
     matrix = alignment(landmarks)
-    return Face(warp(picture, matrix, SIDE).astype(np.float32), moved(landmarks, matrix))
+    border = cv2.BORDER_REFLECT if reflect else cv2.BORDER_REPLICATE
+    return Face(warp(picture, matrix, SIDE, border).astype(np.float32), moved(landmarks, matrix))
 
 
 def to_bytes(pixels: Pixels) -> Image:
@@ -55,6 +60,21 @@ def blur(pixels: Pixels, sigma: float) -> Pixels:
         return cv2.GaussianBlur(pixels, (0, 0), sigma)
     side = len(pixels)
     return resize(cv2.GaussianBlur(resize(pixels, side // 4), (0, 0), sigma / 4), side)
+
+
+def softened(rng: Generator, pixels: Pixels, lowest: int, highest: int) -> Pixels:
+    """The canvas after being held at a side between `lowest` and `highest`."""
+    side = int(np.exp(rng.uniform(np.log(lowest), np.log(highest))))
+    return resize(resize(pixels, side), SIDE, int(rng.choice([cv2.INTER_LINEAR, cv2.INTER_CUBIC])))
+
+
+def grey(pixels: Pixels) -> Pixels:
+    return cv2.cvtColor(pixels, cv2.COLOR_RGB2GRAY)[..., None]
+
+
+def relit(source: Pixels, target: Pixels, sigma: float) -> Pixels:
+    """`source` with the colour and lighting that `target` has at scales above `sigma`."""
+    return (source + 25) * ((blur(target, sigma) + 25) / (blur(source, sigma) + 25).clip(1)) - 25
 
 
 def sharpen(pixels: Pixels, sigma: float, amount: float) -> Pixels:
@@ -78,10 +98,10 @@ def displace(pixels: Pixels, flow: Pixels) -> Pixels:
 
 def spoken(rng: Generator, face: Face) -> Face:
     """The face with its jaw a little more open or closed, and its lips wider or narrower."""
-    offset = (GRID - face.landmarks[3:].mean(axis=0)) / (0.17 * SIDE, 0.2 * SIDE)
+    offset = (GRID - face.landmarks[3:].mean(axis=0)) / (0.46 * EYE_GAP, 0.54 * EYE_GAP)
     near = np.exp(-(offset**2).sum(axis=2) / 2)
     across, down = offset[..., 0] * near, np.tanh(offset[..., 1] * 6 + 0.3) * near
-    flow = np.dstack([across, down]) * rng.normal(0, (4, 2.5))
+    flow = np.dstack([across, down]) * rng.normal(0, (3.2, 2))
     return Face(displace(face.pixels, flow), face.landmarks)
 
 
@@ -96,5 +116,5 @@ def mix(base: Pixels, over: Pixels, mask: Pixels) -> Pixels:
 
 def detail(pixels: Pixels) -> float:
     """How much fine structure the middle of a face has, in grey levels."""
-    middle = pixels[SIDE // 5 : -SIDE // 5, SIDE // 4 : -SIDE // 4, 1]
+    middle = pixels[MIDDLE][..., 1]
     return float((blur(middle, 0.7) - blur(middle, 1.6)).std())

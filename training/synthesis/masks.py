@@ -1,13 +1,15 @@
 """Where a forgery is pasted: the shapes that swap and lip-sync tools use, from five landmarks."""
 
+from collections.abc import Callable
+
 import cv2
 import numpy as np
 from numpy.random import Generator
 
 from facesift.models.crop import Floats
-from facesift.training.synthesis.canvas import SIDE, Pixels, blur
+from facesift.training.synthesis.canvas import EYE_GAP, SIDE, Pixels, blur
 
-EYE_GAP = 0.37 * SIDE
+Region = Callable[[Generator, Floats], Pixels]
 
 
 def _feathered(rng: Generator, outline: Floats, softness: tuple[float, float]) -> Pixels:
@@ -27,16 +29,17 @@ def _oval(rng: Generator, centre: Floats, width: float, height: float) -> Floats
 
 
 def face(rng: Generator, landmarks: Floats) -> Pixels:
-    """From the inner features alone up to the whole face, sometimes a plain rectangle."""
+    """From the inner features alone up to the whole face, or the box around it."""
     left_eye, right_eye, nose, left_lip, right_lip = landmarks
     # A turned head shows much cheek on one side and almost none on the other.
     turn = float(np.clip((nose[0] - landmarks[[0, 1, 3, 4], 0].mean()) / EYE_GAP, -0.35, 0.35))
-    reach = rng.uniform(0.26, 0.55)
+    reach = rng.uniform(0.28, 0.65)
     left, right = (max(0.1, reach + side * turn) * EYE_GAP for side in (1, -1))
-    brow, chin = rng.uniform(0.17, 0.65) * EYE_GAP, rng.uniform(0.28, 0.75) * EYE_GAP
-    if rng.random() < 0.15:
-        top, bottom = left_eye[1] - brow, left_lip[1] + chin * 0.8
-        box = _box(left_eye[0] - left, top, right_eye[0] + right, bottom)
+    brow, chin = rng.uniform(0.2, 0.8) * EYE_GAP, rng.uniform(0.3, 0.8) * EYE_GAP
+    if rng.random() < 0.2:
+        more = rng.uniform(0, 0.25) * EYE_GAP
+        top, bottom = left_eye[1] - brow - more, left_lip[1] + chin
+        box = _box(left_eye[0] - left - more, top, right_eye[0] + right + more, bottom)
         return _feathered(rng, box, (0.7, 5))
     outline = np.array(
         [
@@ -52,15 +55,17 @@ def face(rng: Generator, landmarks: Floats) -> Pixels:
             left_lip + np.array([-left * 0.8, 0]),
         ]
     )
-    return _feathered(rng, outline + rng.normal(0, 3, outline.shape), (1.5, 12))
+    return _feathered(rng, outline + rng.normal(0, 3, outline.shape), (1.5, 10))
 
 
 def mouth(rng: Generator, landmarks: Floats) -> Pixels:
     """The lips, the jaw, or the lower half of the face's box."""
     centre, kind = landmarks[3:].mean(axis=0), rng.random()
     if kind < 0.3:
-        half, top = rng.uniform(0.85, 1.25) * EYE_GAP, landmarks[2, 1] + rng.uniform(-20, 10)
-        box = _box(centre[0] - half, top, centre[0] + half, rng.uniform(0.88, 1.05) * SIDE)
+        half, top = rng.uniform(0.85, 1.25) * EYE_GAP, landmarks[2, 1] + rng.uniform(-16, 8)
+        box = _box(
+            centre[0] - half, top, centre[0] + half, centre[1] + rng.uniform(0.5, 0.95) * EYE_GAP
+        )
         return _feathered(rng, box, (0.6, 4))
     if kind < 0.7:
         jaw = _oval(rng, centre + np.array([0, 4]), rng.uniform(0.65, 1), rng.uniform(0.5, 0.75))
@@ -69,13 +74,25 @@ def mouth(rng: Generator, landmarks: Floats) -> Pixels:
     return _feathered(rng, lips, (2, 6))
 
 
+def features(rng: Generator, landmarks: Floats) -> Pixels:
+    """Two or three of the eyes, the nose and the mouth, without the skin around them."""
+    parts = (
+        (landmarks[0] - (0, 5), 0.38, 0.3),
+        (landmarks[1] - (0, 5), 0.38, 0.3),
+        (landmarks[2] - (0, 5), 0.33, 0.35),
+        (landmarks[3:].mean(axis=0), 0.52, 0.3),
+    )
+    chosen = rng.choice(len(parts), rng.integers(2, 4), replace=False)
+    return np.max([_feathered(rng, _oval(rng, *parts[i]), (3, 6)) for i in chosen], axis=0)
+
+
 def obstacle(rng: Generator) -> Pixels:
     """A hand, a microphone or hair, more often before the mouth than the eyes."""
-    centre = rng.uniform((0.15, 0.35), (0.85, 1)) * SIDE
-    return _feathered(rng, _oval(rng, centre, *rng.uniform(0.15, 0.6, 2)), (0.5, 1.5))
+    centre = rng.uniform((0.2, 0.5), (0.8, 1)) * SIDE
+    return _feathered(rng, _oval(rng, centre, *rng.uniform(0.15, 0.6, 2)), (0.5, 3))
 
 
 def head(rng: Generator, landmarks: Floats) -> Pixels:
     """All of the head: what stays sharp before a blurred background."""
-    centre = landmarks[[0, 1, 3, 4]].mean(axis=0) - (0, 20)
+    centre = landmarks[[0, 1, 3, 4]].mean(axis=0) - (0, 16)
     return _feathered(rng, _oval(rng, centre, rng.uniform(1.15, 1.4), 2), (1.5, 5))

@@ -11,12 +11,23 @@ from facesift.models.core import fake_logit
 from facesift.models.network import Network
 from facesift.training import losses
 from facesift.training.recipe import Batch, Objective
-from facesift.training.stages import two_stages
+from facesift.training.stages import Staged
 
-EVEN = (1.0, 1.0)
-FAMILY_WEIGHT = 0.25
-LAYER_DECAY = 0.8
+TRACE_WEIGHT, PATCH_WEIGHT, ANCHOR_WEIGHT = 0.12, 0.15, 0.07
+REAL_LOGIT, MARGIN = -2.5, 2.0
+LAYER_DECAY = 0.85
 """Each block of the trunk learns at this share of the rate of the block after it."""
+
+
+def anchored(logits: Tensor) -> Tensor:
+    """For [real, fake, real, ...]: each forgery above its twin, and all real faces level.
+
+    Cross-entropy scores a blurred real face above a sharp one, since it could hide more. That
+    accuses poor footage, and lets good forgeries through.
+    """
+    real, fake = logits[::2], logits[1::2]
+    above = 0.7 * functional.softplus((MARGIN + real - fake) / 2)
+    return (above + ANCHOR_WEIGHT * (real - REAL_LOGIT).square()).mean()
 
 
 class CoreOnPairs(Objective):
@@ -27,7 +38,6 @@ class CoreOnPairs(Objective):
         network: Network,
         *,
         trunk_rate: float,
-        patch_share: float,
         second_views: float,
         alpha: float,
     ) -> None:
@@ -35,11 +45,12 @@ class CoreOnPairs(Objective):
         assert network.trunk is not None and network.core is not None
         self.trunk, self.core = network.trunk, network.core
         self.trunk_rate, self.second_views, self.alpha = trunk_rate, second_views, alpha
-        self.kept = round(patch_share * self.trunk.grid**2)
         self.locator = nn.Linear(self.trunk.channels, 1)
         # DINOv2's embeddings are so small that any useful learning rate wrecks them.
         for name, parameter in self.trunk.named_parameters():
             parameter.requires_grad_(name.startswith(("blocks", "norms")))
+        # The first blocks would hardly move, and cost a fifth of a step.
+        self.trunk.blocks[: len(self.trunk.blocks) // 4].requires_grad_(False)
 
     def forward(self, batch: Batch) -> dict[str, Tensor]:
         pairs = len(batch["labels"])
@@ -49,19 +60,17 @@ class CoreOnPairs(Objective):
             """Every pair's first view, then a few second views, as [real, fake, real, ...]."""
             return torch.cat([tensor[:, :, 0], tensor[:twice, :, -1]]).flatten(0, 1)
 
-        faces, families = views(batch["faces"][:, :, :, 0]), views(batch["labels"][..., None])
+        faces, traces = views(batch["faces"][:, :, :, 0]), views(batch["labels"][..., None])
         masks = functional.adaptive_avg_pool2d(views(batch["masks"]), self.trunk.grid).flatten(1)
-        order = torch.rand_like(masks[::2]).argsort(dim=1)
-        keep = order[:, : self.kept].repeat_interleave(2, dim=0)
-        tokens = self.trunk.tokens(self.network.normalise(faces), keep)
-        vectors, forged = tokens.mean(dim=1), families > 0
+        tokens = self.trunk.tokens(self.network.normalise(faces))
+        vectors, forged = tokens.mean(dim=1), traces > 0
         logits = self.core.classifier(vectors).float()
         located = self.locator(tokens)[..., 0].float()
         terms = {
-            "core": losses.classification(fake_logit(logits), forged.long(), EVEN),
-            "family": FAMILY_WEIGHT
-            * functional.cross_entropy(logits[forged, 1:], families[forged] - 1),
-            "patches": functional.binary_cross_entropy_with_logits(located, masks.gather(1, keep)),
+            "core": anchored(fake_logit(logits)),
+            "trace": TRACE_WEIGHT
+            * functional.cross_entropy(logits[forged, 1:], traces[forged] - 1),
+            "patches": PATCH_WEIGHT * functional.binary_cross_entropy_with_logits(located, masks),
         }
         if twice:
             distance = losses.consistency(vectors[: 2 * twice], vectors[2 * pairs :])
@@ -72,12 +81,15 @@ class CoreOnPairs(Objective):
         groups: list[dict[str, Any]] = []
         for depth, block in enumerate(reversed(self.trunk.blocks)):
             rate = self.trunk_rate * LAYER_DECAY**depth
-            own = [p for name, p in block.named_parameters() if "norm" not in name]
+            own = [p for n, p in block.named_parameters() if p.requires_grad and "norm" not in n]
             groups.append({"params": [p for p in own if p.ndim > 1], "lr": rate, "use_muon": True})
             groups.append({"params": [p for p in own if p.ndim == 1], "lr": rate / 4})
         taken = {id(p) for group in groups for p in group["params"]}
         rest = [p for p in self.parameters() if p.requires_grad and id(p) not in taken]
-        return [*groups, {"params": rest, "use_muon": False}]
+        return [
+            *(group for group in groups if group["params"]),
+            {"params": rest, "use_muon": False},
+        ]
 
     def optimiser(self, learning_rate: float, weight_decay: float) -> torch.optim.Optimizer:
         """Muon for the trunk's matrices, which reaches AdamW's loss in fewer steps."""
@@ -88,18 +100,17 @@ class CoreOnPairs(Objective):
 class CdNetOnPairs(Objective):
     """Trains CD-Net beside a finished trunk and CORE, which stay as they are."""
 
-    def __init__(self, network: Network, idm_from_step: int) -> None:
+    def __init__(self, network: Network, recipe: Staged) -> None:
         super().__init__(network)
         assert network.cdnet is not None
-        self.cdnet, self.idm_from_step = network.cdnet, idm_from_step
+        self.cdnet, self.recipe = network.cdnet, recipe
         network.requires_grad_(False)
         self.cdnet.requires_grad_(True)
 
     def forward(self, batch: Batch) -> dict[str, Tensor]:
         clips = self.network.normalise(batch["faces"][:, :, 0].flatten(0, 1))
         logits = fake_logit(self.cdnet(clips, self.network.shared(clips)).float())
-        forged = (batch["labels"] > 0).flatten().long()
-        return {"cdnet": losses.classification(logits, forged, EVEN)}
+        return {"cdnet": anchored(logits)}
 
     def parameter_groups(self) -> list[dict[str, Any]]:
-        return two_stages(self.network, self.idm_from_step)
+        return self.recipe.stages(self.network)

@@ -7,11 +7,13 @@ import cv2
 import numpy as np
 import torch
 from numpy.random import Generator, default_rng
+from numpy.typing import NDArray
 from torch import Tensor
 from torch.utils.data import Dataset
 
 from facesift.models.crop import Floats, Image, crop_matrix, warp
 from facesift.schemas.manifest import Crop
+from facesift.training.recipe import sample_rng
 from facesift.training.synthesis import upload
 from facesift.training.synthesis.canvas import (
     SIDE,
@@ -22,23 +24,25 @@ from facesift.training.synthesis.canvas import (
     detail,
     displace,
     mix,
-    moved,
+    relit,
     resize,
     smooth_noise,
+    softened,
 )
-from facesift.training.synthesis.eigenfaces import WORKING_SIDE, Eigenfaces
-from facesift.training.synthesis.forge import Family, Forger, Forgery
+from facesift.training.synthesis.donors import likeness
+from facesift.training.synthesis.forge import TRACES, Forger, Trace
 from facesift.training.synthesis.masks import obstacle
 
-FAMILY_SHARES = {
-    Family.BLENDED: 0.52,
-    Family.GENERATED: 0.29,
-    Family.LIP_SYNC: 0.14,
-    Family.RESTORED: 0.05,
-}
 # A forgery that changes its region by fewer grey levels than this would only be a wrong label.
 LEAST_CHANGE = 1.5
-EIGENFACE_SAMPLE = 3000
+SHARP_BIAS = 3
+"""A face is drawn by this power of its rank in detail: it can be blurred, but not sharpened."""
+CROWDS = (15, 3000)
+MARGIN_WEIGHT = 2
+"""How much oftener a face is drawn if its picture fills the canvas. FairFace's do not."""
+REFLECTED = 0.75
+"""Of those that do not, the share continued by reflection. The rest are padded as in serving."""
+OBSTRUCTED = 0.04
 MASK_SIDE = 48
 
 
@@ -49,6 +53,14 @@ class Portrait(Protocol):
     def read(self) -> Image: ...
 
 
+def _survey(portrait: Portrait) -> tuple[float, Pixels, bool]:
+    """A face's detail, its likeness, and whether its picture has room for the whole canvas."""
+    picture, landmarks = portrait.read(), portrait.landmarks
+    pixels = align(picture, landmarks).pixels
+    roomy = min(picture.shape[:2]) * np.hypot(*alignment(landmarks)[0, :2]) >= SIDE
+    return detail(pixels), likeness(pixels), bool(roomy)
+
+
 class Pairs(Dataset[dict[str, Tensor]]):
     """Item `i` depends only on the seed and `i`."""
 
@@ -57,35 +69,31 @@ class Pairs(Dataset[dict[str, Tensor]]):
     ) -> None:
         self.portraits, self.crop, self.seed = portraits, crop, seed
         self.frames, self.views = frames, views
-        self.poses = np.stack([moved(p.landmarks, alignment(p.landmarks)) for p in portraits])
-        details, small = [], []
-        for index, portrait in enumerate(portraits):
-            pixels = align(portrait.read(), portrait.landmarks).pixels
-            details.append(detail(pixels))
-            if index % (len(portraits) // EIGENFACE_SAMPLE + 1) == 0:
-                small.append(resize(pixels, WORKING_SIDE))
-        self.eigenfaces = Eigenfaces(small)
-        # Sharp faces are drawn more often: they can be made blurry, but not the other way round.
+        details, looks, roomy = zip(*map(_survey, portraits), strict=True)
         rank = (np.argsort(np.argsort(details)) + 1) / len(details)
-        self.chances = np.cumsum(rank**3) / np.sum(rank**3)
+        weights = rank**SHARP_BIAS * np.where(roomy, MARGIN_WEIGHT, 1)
+        self.chances = np.cumsum(weights) / np.sum(weights)
         self.sharp = np.flatnonzero(rank > 0.6)
+        self.looks = np.array(looks)
 
     def __getitem__(self, index: int) -> dict[str, Tensor]:
         """Real first, then fake: `faces` [2, views, frames, size, size, 3], `masks`, `labels`."""
-        rng = default_rng([self.seed, index])
-        family = Family(rng.choice(list(FAMILY_SHARES), p=list(FAMILY_SHARES.values())))
+        rng = sample_rng(self.seed, index)
+        kind = int(rng.choice(len(TRACES), p=[trace.share for trace in TRACES]))
         for _ in range(4):
-            face, forgeries = self._forge(rng, family)
-            first = forgeries[0]
-            change = np.abs(first.fake - first.real).mean(axis=2)
-            if (change * first.mask).sum() > LEAST_CHANGE * first.mask.sum():
+            face, clips, mask = self._forge(rng, TRACES[kind])
+            change = np.abs(clips[1][0] - clips[0][0]).mean(axis=2)
+            if (change * mask).sum() > LEAST_CHANGE * mask.sum():
                 break
-        clips = [[each.real for each in forgeries], [each.fake for each in forgeries]]
-        if rng.random() < 0.07:
+        # Good footage gets good forgeries. Otherwise sharpness itself would count as proof.
+        damage = rng.beta(0.4, 2.2)
+        strength = float(min(1, rng.uniform(0.35, 1.1) + damage))
+        clips[1] = [real + (fake - real) * strength for real, fake in zip(*clips, strict=True)]
+        if rng.random() < OBSTRUCTED:
             clips = self._obstructed(rng, clips)
         views, masks = [], []
         for _ in range(self.views):
-            versions = upload.uploaded(rng, clips, damage=rng.beta(0.5, 2))
+            versions = upload.uploaded(rng, clips, damage)
             side = len(versions[0][0])
             matrices = [self._framing(rng, face, side) for _ in range(self.frames)]
             size = self.crop.size
@@ -93,47 +101,61 @@ class Pairs(Dataset[dict[str, Tensor]]):
                 [[warp(f, m, size) for f, m in zip(v, matrices, strict=True)] for v in versions]
             )
             to_mask = matrices[0] * MASK_SIDE / size
-            masks.append(cv2.warpAffine(resize(first.mask, side), to_mask, (MASK_SIDE,) * 2))
+            masks.append(cv2.warpAffine(resize(mask, side), to_mask, (MASK_SIDE,) * 2))
         return {
             "faces": torch.from_numpy(np.array(views)).transpose(0, 1),
             "masks": torch.from_numpy(np.array([np.zeros_like(masks), masks])),
-            "labels": torch.tensor([Family.REAL, family]),
+            "labels": torch.tensor([0, 1 + kind]),
         }
 
-    def _forge(self, rng: Generator, family: Family) -> tuple[Face, list[Forgery]]:
+    def _forge(self, rng: Generator, trace: Trace) -> tuple[Face, list[list[Pixels]], Pixels]:
+        """A face, its real and its forged clip, and the first frame's mask."""
         chosen = min(int(np.searchsorted(self.chances, rng.random())), len(self.portraits) - 1)
-        if family is Family.RESTORED:
-            chosen = int(rng.choice(self.sharp))
         mirror = bool(rng.random() < 0.5)
-        face = upload.filmed(rng, self._face(chosen, mirror))
-        candidates = rng.choice(self.sharp, 150)
-        distances = np.abs(self.poses[candidates] - self.poses[chosen]).sum(axis=(1, 2))
-        donor = int(candidates[np.where(candidates == chosen, np.inf, distances).argmin()])
+        face = upload.filmed(rng, self._face(chosen, mirror, rng.random() < REFLECTED))
+        donors = self._donors(rng, chosen)
+
         # Each frame moves and is then forged anew, with the same choices. The real clip has the
         # same motion, so only the forgery's failure to follow the face tells them apart.
-        choices, forgeries = rng.integers(2**63), []
-        for frame in range(self.frames):
-            pixels = displace(face.pixels, smooth_noise(rng, 3, 2) * 3) if frame else face.pixels
-            forger = Forger(
-                default_rng(choices), self.eigenfaces, lambda: self._face(donor, mirror)
+        seed = rng.integers(2**63)
+
+        def forged(pixels: Pixels) -> tuple[Pixels, Pixels]:
+            choices, seen = default_rng(seed), face.landmarks + rng.normal(0, 1.2, (5, 2))
+            return trace.forge(
+                Forger(
+                    choices, Face(pixels, seen), lambda: self._face(choices.choice(donors), mirror)
+                )
             )
-            landmarks = face.landmarks + rng.normal(0, 1.2, (5, 2))
-            forgeries.append(forger.forge(family, Face(pixels, landmarks)))
-        return face, forgeries
+
+        motions = (smooth_noise(rng, 3, 2) * 3 for _ in range(self.frames - 1))
+        real = [face.pixels, *(displace(face.pixels, flow) for flow in motions)]
+        fake, masks = zip(*map(forged, real), strict=True)
+        return face, [real, list(fake)], masks[0]
+
+    def _donors(self, rng: Generator, index: int) -> NDArray[np.intp]:
+        """The most alike of a crowd: a large one gives a convincing swap, a small one a crude."""
+        crowd = rng.choice(self.sharp, int(np.exp(rng.uniform(*np.log(CROWDS)))))
+        alike = np.where(crowd == index, -1, self.looks[crowd] @ self.looks[index])
+        return crowd[np.argsort(-alike)[:3]]
 
     def _obstructed(self, rng: Generator, clips: list[list[Pixels]]) -> list[list[Pixels]]:
         """Puts the edge of another picture before the face: an honest seam, in both clips."""
         other = self._face(int(rng.choice(self.sharp)), mirror=False).pixels
-        thing, mask = np.roll(other, SIDE // 2, axis=(0, 1)), obstacle(rng)
+        if rng.random() < 0.5:
+            # A hand has the face's own colours.
+            other = relit(other, clips[0][0], 60)
+        thing = softened(rng, np.roll(other, SIDE // 2, axis=(0, 1)), 40, SIDE)
+        mask = obstacle(rng)
         return [[mix(frame, thing, mask) for frame in clip] for clip in clips]
 
-    def _face(self, index: int, mirror: bool) -> Face:
-        return align(self.portraits[index].read(), self.portraits[index].landmarks, mirror)
+    def _face(self, index: int, mirror: bool, reflect: bool = True) -> Face:
+        portrait = self.portraits[index]
+        return align(portrait.read(), portrait.landmarks, mirror, reflect)
 
     def _framing(self, rng: Generator, face: Face, side: int) -> Floats:
         """The serving crop of the canvas at `side`, from landmarks as unsteady as a detector's."""
         centre = face.landmarks.mean(axis=0)
-        points = centre + (face.landmarks - centre) * rng.uniform(0.9, 1.04)
-        points = (points + rng.normal(0, 2.5, (5, 2)) + rng.normal(0, 2, 2)) * side / SIDE
-        box = np.array([0.14, 0.02, 0.86, 0.98]) * side
+        points = centre + (face.landmarks - centre) * rng.uniform(0.92, 1.04)
+        points = (points + rng.normal(0, 2, (5, 2)) + rng.normal(0, 1.6, 2)) * side / SIDE
+        box = np.array([0.23, 0.15, 0.77, 0.85]) * side
         return crop_matrix(self.crop, box, points, (side, side))

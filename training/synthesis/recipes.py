@@ -1,5 +1,7 @@
 """The two recipes that make the default model from real faces alone."""
 
+from typing import Self
+
 from pydantic import Field
 from torch.utils.data import Dataset
 
@@ -8,8 +10,9 @@ from facesift.schemas.manifest import Architecture, CdNetSpec, Crop
 from facesift.training.errors import TrainingError
 from facesift.training.prepared import REAL, Track
 from facesift.training.recipe import Batch, Objective, Recipe
+from facesift.training.stages import Staged
 from facesift.training.synthesis.canvas import TEMPLATE
-from facesift.training.synthesis.forge import Family
+from facesift.training.synthesis.forge import TRACES
 from facesift.training.synthesis.objectives import CdNetOnPairs, CoreOnPairs
 from facesift.training.synthesis.pairs import Pairs
 
@@ -27,9 +30,8 @@ def _pairs(recipe: Recipe, tracks: list[Track], frames: int, views: int) -> Pair
 class OpenCore(Recipe):
     """The trunk and CORE. A sample is a real face and its forgery."""
 
-    trunk_rate: float = Field(1.6e-4, gt=0, description="Learning rate of the trunk's last block.")
-    patch_share: float = Field(0.55, gt=0, le=1, description="The patches that a step looks at.")
-    second_views: float = Field(0.15, ge=0, le=1, description="Samples that get a second view.")
+    trunk_rate: float = Field(1.4e-4, gt=0, description="Learning rate of the trunk's last block.")
+    second_views: float = Field(0.1, ge=0, le=1, description="Samples that get a second view.")
     alpha: float = Field(5, ge=0, description="Weight of CORE's consistency loss.")
 
     def dataset(self, tracks: list[Track]) -> Dataset[Batch]:
@@ -39,27 +41,31 @@ class OpenCore(Recipe):
         return CoreOnPairs(
             network,
             trunk_rate=self.trunk_rate,
-            patch_share=self.patch_share,
             second_views=self.second_views,
             alpha=self.alpha,
         )
 
 
-class OpenCdNet(Recipe):
+class OpenCdNet(Staged):
     """Adds CD-Net to the bundle in `init`. A sample is a real triplet and its forgery."""
 
-    first_stage: float = Field(
-        0.5, ge=0, lt=1, description="The share of the steps for which the IDM stays frozen."
-    )
+    def adapted(self, tracks: list[Track]) -> Self:
+        """CORE stays frozen, so its crop and its outputs must be those that it was trained with."""
+        parent = self.parent()
+        core = parent.manifest.architecture if parent else None
+        if not (core and core.core and core.backbone == SHARED_BACKBONE):
+            raise TrainingError(
+                f"open-cdnet adds to a trained CORE on {SHARED_BACKBONE}: pass its bundle as --init"
+            )
+        own = self.architecture
+        both = core.model_copy(update={"cdnet": own.cdnet, "frames": own.frames})
+        return self.model_copy(update={"architecture": both})
 
     def dataset(self, tracks: list[Track]) -> Dataset[Batch]:
         return _pairs(self, tracks, self.architecture.frames, views=1)
 
     def objective(self, network: Network) -> Objective:
-        if self.init is None:
-            raise TrainingError("open-cdnet adds to a trained CORE: pass its bundle as --init")
-        assert self.steps is not None
-        return CdNetOnPairs(network, int(self.first_stage * self.steps))
+        return CdNetOnPairs(network, self)
 
 
 _ARCHITECTURE = Architecture(
@@ -68,18 +74,18 @@ _ARCHITECTURE = Architecture(
     mean=(0.485, 0.456, 0.406),
     std=(0.229, 0.224, 0.225),
     core=True,
-    families=len(Family) - 1,
+    families=len(TRACES),
 )
 OPEN_CORE = OpenCore(
     name="open-core",
     architecture=_ARCHITECTURE,
-    batch_size=20,
-    steps=2850,
+    batch_size=24,
+    steps=2000,
     learning_rate=1e-3,
     warmup_steps=40,
     schedule="cosine",
     clip_norm=1,
-    checkpoint_every=50,
+    checkpoint_every=100,
 )
 OPEN_CDNET = OpenCdNet(
     name="open-cdnet",
@@ -88,7 +94,7 @@ OPEN_CDNET = OpenCdNet(
     compact=True,
     seed=3408,
     batch_size=8,
-    steps=400,
+    steps=200,
     learning_rate=2e-3,
     weight_decay=0.05,
     warmup_steps=20,

@@ -15,10 +15,12 @@ from facesift.models.crop import Floats, Image
 from facesift.training.synthesis import masks
 from facesift.training.synthesis.canvas import (
     GRID,
+    MIDDLE,
     SIDE,
     Face,
     Pixels,
     blur,
+    grey,
     mix,
     resize,
     sharpen,
@@ -35,8 +37,8 @@ def filmed(rng: Generator, face: Face) -> Face:
     pixels = (spoken(rng, face) if rng.random() < 0.2 else face).pixels
     if rng.random() < 0.5:
         # Broadcast footage is better exposed than snapshots are.
-        brightest = np.quantile(pixels[40:-40:4, 50:-50:4].max(axis=2), 0.9) + 1
-        pixels = pixels * float(np.clip(rng.uniform(170, 240) / brightest, 0.8, 2))
+        brightest = np.quantile(pixels[MIDDLE][::4, ::4].max(axis=2), 0.9) + 1
+        pixels = pixels * float(np.clip(rng.uniform(170, 290) / brightest, 0.8, 2))
     if rng.random() < 0.15:
         # A jaw in motion is softer than the rest of the face, just as a lip-synced one is.
         moving = _streaked(pixels, rng.integers(-1, 2).item(), rng.integers(1, 5).item())
@@ -45,10 +47,15 @@ def filmed(rng: Generator, face: Face) -> Face:
         # So is a part in shadow, once a codec has been over it.
         shade = smooth_noise(rng, 3, 1) * 0.3 - GRID[..., 1] / SIDE * rng.uniform(0, 1)
         pixels = pixels * np.exp(np.minimum(shade, 0.1))[..., None]
+    if rng.random() < 0.1:
+        # A hard shadow, as from a hand or a microphone, leaves next to no detail.
+        pixels = mix(pixels, pixels * float(rng.uniform(0.1, 0.5)), blur(masks.obstacle(rng), 4))
     if rng.random() < 0.08:
         pixels = smooth_skin(pixels, rng.uniform(3, 10), rng.integers(2, 5).item())
     if rng.random() < 0.1:
-        pixels = mix(blur(pixels, rng.uniform(2, 6)), pixels, masks.head(rng, face.landmarks))
+        pixels = mix(blur(pixels, rng.uniform(1, 5)), pixels, masks.head(rng, face.landmarks))
+    if rng.random() < 0.22:
+        pixels = _on_location(rng, Face(pixels, face.landmarks))
     if rng.random() < 0.2:
         pixels = pixels + smooth_noise(rng, rng.integers(80, SIDE).item(), 3) * rng.uniform(1, 4)
     if rng.random() < 0.45:
@@ -59,10 +66,23 @@ def filmed(rng: Generator, face: Face) -> Face:
     return Face(pixels.clip(0, 255), face.landmarks)
 
 
+def _on_location(rng: Generator, face: Face) -> Pixels:
+    """The head before a sky or a studio's graphics, and often dim and hazy against their light."""
+    shapes = np.tanh(smooth_noise(rng, rng.integers(2, 12).item(), 3) * rng.uniform(1, 20))
+    colour = shapes[..., :1] + (shapes - shapes[..., :1]) * rng.uniform(0, 0.8)
+    head, backlit = face.pixels, rng.random() < 0.6
+    if backlit:
+        faded = head + (grey(head) - head) * rng.uniform(0, 0.6)
+        head = faded * rng.uniform(0.3, 0.75) + rng.uniform(0, 45) * rng.normal(1, 0.1, 3)
+    scenery = (255 if backlit else rng.uniform(60, 200)) + colour * rng.uniform(20, 150)
+    layers = (each.clip(0, 255).astype(np.float32) for each in (scenery, head))
+    return mix(next(layers), next(layers), masks.head(rng, face.landmarks))
+
+
 def uploaded(rng: Generator, clips: Sequence[Sequence[Pixels]], damage: float) -> list[list[Image]]:
     """Each clip after the same edit, rescale and compression; `damage` runs from 0 to 1."""
     # Stacked, the frames share each random choice.
-    frames, side = len(clips[0]), 2 * round(SIDE / 2 * 0.36**damage)
+    frames, side = len(clips[0]), 2 * round(SIDE / 2 * 0.3**damage)
     stack = _edited(rng, np.vstack([resize(frame, side) for clip in clips for frame in clip]))
     pictures = to_bytes(stack).reshape(len(clips), frames, side, side, 3)
     # Side by side, the clips share one pass through the codec.
@@ -89,6 +109,10 @@ def _edited(rng: Generator, stack: Pixels) -> Pixels:
         stack = _streaked(stack, *rng.integers(-3, 4, 2).tolist())
     elif kind < 0.4:
         stack = sharpen(stack, rng.uniform(0.7, 2), rng.uniform(0.2, 1.1))
+    if rng.random() < 0.04:
+        # Each conversion between formats may leave the colours a little beside their edges.
+        luma = grey(stack)
+        stack = luma + np.roll(stack - luma, rng.integers(-2, 3, 2), axis=(0, 1))
     if rng.random() < 0.12:
         stack = stack + rng.standard_normal(stack.shape, np.float32) * rng.uniform(1, 5)
     if rng.random() < 0.05:
