@@ -26,7 +26,8 @@ class Network(nn.Module):
             self.register_buffer(name, 255 * torch.tensor(values)[:, None, None], persistent=False)
         self.trunk: vit.VitTrunk | None = None
         if architecture.backbone == SHARED_BACKBONE:
-            self.trunk = vit.VitTrunk(architecture.crop.size, architecture.blocks, pretrained)
+            size, blocks = architecture.crop.size, architecture.blocks
+            self.trunk = vit.VitTrunk(size, blocks, pretrained, self.mean, self.std)
         self.core = self._core(pretrained) if architecture.core else None
         self.cdnet = self._cdnet(pretrained)
 
@@ -51,23 +52,27 @@ class Network(nn.Module):
         rgb, frequency = stream(False), stream(True) if spec.frequency else None
         return CdNet(spec, rgb, frequency, rgb.maps(architecture.frames), architecture.crop.size)
 
-    def normalise(self, faces: Tensor) -> Tensor:
-        """RGB bytes, [..., height, width, 3], to the networks' input, [..., 3, height, width]."""
-        return (faces.to(self.mean.dtype).movedim(-1, -3) - self.mean) / self.std
+    def planes(self, faces: Tensor) -> Tensor:
+        """RGB bytes, [..., height, width, 3], as floats, [..., 3, height, width]."""
+        return faces.to(self.mean.dtype).movedim(-1, -3)
 
-    def shared(self, clips: Tensor) -> Tensor:
-        """What CORE and CD-Net's RGB stream read: the trunk's maps, or the clips themselves."""
-        return clips if self.trunk is None else per_frame(self.trunk, clips)
+    def normalise(self, faces: Tensor) -> Tensor:
+        return (self.planes(faces) - self.mean) / self.std
+
+    def shared(self, faces: Tensor) -> Tensor:
+        """What CORE and CD-Net's RGB stream read of these bytes: the trunk's maps, or the clips."""
+        if self.trunk is None:
+            return self.normalise(faces)
+        return per_frame(self.trunk, self.planes(faces))
 
     def forward(self, faces: Tensor) -> Tensor:
         """Fake logits, [clips, frames, detectors], for bytes, [clips, frames, size, size, 3]."""
-        clips = self.normalise(faces)
-        shared = self.shared(clips)
+        shared = self.shared(faces)
         logits = []
         if self.core is not None:
             logits.append(self.core(shared))
         if self.cdnet is not None:
-            logits.append(self.cdnet(clips, shared))
+            logits.append(self.cdnet(self.normalise(faces), shared))
         # A video backbone gives fewer maps than frames; each map answers for the frames it covers.
         frames = faces.shape[1]
         spread = [
@@ -80,4 +85,4 @@ class Network(nn.Module):
         """CORE's class activation maps, [faces, height, width], for [faces, size, size, 3]."""
         if self.core is None:
             raise ValueError("activation maps are CORE's, and this model holds only CD-Net")
-        return self.core.activation_map(self.shared(self.normalise(faces[:, None])))[:, 0]
+        return self.core.activation_map(self.shared(faces[:, None]))[:, 0]

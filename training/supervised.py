@@ -132,8 +132,7 @@ class PaperObjective(Objective):
         faces = batch["faces"].flatten(0, 1)
         if recipe.augmentation == "rfm":
             faces = rfm.erase(faces, rfm.attention(network, faces), batch["seeds"].flatten())
-        clips = network.normalise(faces)
-        shared = network.shared(clips)
+        shared = network.shared(faces)
         terms = {}
         if network.core is not None:
             views = network.core.represent(shared).unflatten(0, (len(labels), 2))
@@ -142,7 +141,7 @@ class PaperObjective(Objective):
             distance = losses.consistency(views[:, 0], views[:, 1], recipe.penalty)
             terms["consistency"] = recipe.alpha * distance
         if network.cdnet is not None:
-            logits = fake_logit(network.cdnet(clips, shared).float())
+            logits = fake_logit(network.cdnet(network.normalise(faces), shared).float())
             terms["cdnet"] = losses.classification(logits, labels, recipe.class_weights)
         return terms
 

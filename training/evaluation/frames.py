@@ -66,10 +66,9 @@ def representations(bundle: Bundle, tracks: list[Track]) -> Values:
     network = bundle.network().to(best_device())
 
     def represent(faces: Tensor) -> Tensor:
-        clips = network.normalise(faces)
         if network.core is not None:
-            return network.core.represent(network.shared(clips))
+            return network.core.represent(network.shared(faces))
         assert network.cdnet is not None
-        return network.cdnet.represent(clips, network.shared(clips))
+        return network.cdnet.represent(network.normalise(faces), network.shared(faces))
 
     return np.array([each[0] for each in score_tracks(network, tracks, limit=1, run=represent)])

@@ -62,7 +62,7 @@ class CoreOnPairs(Objective):
 
         faces, traces = views(batch["faces"][:, :, :, 0]), views(batch["labels"][..., None])
         masks = functional.adaptive_avg_pool2d(views(batch["masks"]), self.trunk.grid).flatten(1)
-        tokens = self.trunk.tokens(self.network.normalise(faces))
+        tokens = self.trunk.tokens(self.network.planes(faces))
         vectors, forged = tokens.mean(dim=1), traces > 0
         logits = self.core.classifier(vectors).float()
         located = self.locator(tokens)[..., 0].float()
@@ -108,8 +108,8 @@ class CdNetOnPairs(Objective):
         self.cdnet.requires_grad_(True)
 
     def forward(self, batch: Batch) -> dict[str, Tensor]:
-        clips = self.network.normalise(batch["faces"][:, :, 0].flatten(0, 1))
-        logits = fake_logit(self.cdnet(clips, self.network.shared(clips)).float())
+        network, faces = self.network, batch["faces"][:, :, 0].flatten(0, 1)
+        logits = fake_logit(self.cdnet(network.normalise(faces), network.shared(faces)).float())
         return {"cdnet": anchored(logits)}
 
     def parameter_groups(self) -> list[dict[str, Any]]:
