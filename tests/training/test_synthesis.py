@@ -38,7 +38,7 @@ def test_a_sample_depends_only_on_its_index(pairs):
 
 
 @pytest.mark.parametrize("trace", TRACES, ids=lambda trace: trace.alter.__name__)
-@pytest.mark.parametrize("seed", range(3))
+@pytest.mark.parametrize("seed", range(5))
 def test_a_forgery_differs_from_its_twin_inside_the_mask_alone(pairs, trace, seed):
     face, donor = (align(each.read(), each.landmarks) for each in pairs.portraits[:2])
     fake, mask = trace.forge(Forger(np.random.default_rng(seed), face, lambda: donor))

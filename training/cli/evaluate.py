@@ -38,7 +38,7 @@ class Part(StrEnum):
 
 def chosen_bundle(model: Path | None) -> Bundle:
     """The bundle that `facesift scan` would use."""
-    return Bundle.open(load_settings(model).model)
+    return Bundle.open(model or load_settings().model)
 
 
 def _from_prepared(

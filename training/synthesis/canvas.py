@@ -62,9 +62,13 @@ def blur(pixels: Pixels, sigma: float) -> Pixels:
     return resize(cv2.GaussianBlur(resize(pixels, side // 4), (0, 0), sigma / 4), side)
 
 
+def log_uniform(rng: Generator, lowest: float, highest: float) -> float:
+    return float(np.exp(rng.uniform(np.log(lowest), np.log(highest))))
+
+
 def softened(rng: Generator, pixels: Pixels, lowest: int, highest: int) -> Pixels:
     """The canvas after being held at a side between `lowest` and `highest`."""
-    side = int(np.exp(rng.uniform(np.log(lowest), np.log(highest))))
+    side = int(log_uniform(rng, lowest, highest))
     return resize(resize(pixels, side), SIDE, int(rng.choice([cv2.INTER_LINEAR, cv2.INTER_CUBIC])))
 
 

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.random import Generator
 
 from facesift.models.crop import Floats
-from facesift.training.synthesis.canvas import EYE_GAP, SIDE, Pixels, blur
+from facesift.training.synthesis.canvas import EYE_GAP, SIDE, Pixels, blur, log_uniform
 
 Region = Callable[[Generator, Floats], Pixels]
 
@@ -15,7 +15,7 @@ Region = Callable[[Generator, Floats], Pixels]
 def _feathered(rng: Generator, outline: Floats, softness: tuple[float, float]) -> Pixels:
     mask = np.zeros((SIDE, SIDE), np.float32)
     cv2.fillPoly(mask, [outline.round().astype(np.int32)], (1.0,))
-    return blur(mask, float(np.exp(rng.uniform(*np.log(softness))))).clip(0, 1)
+    return blur(mask, log_uniform(rng, *softness)).clip(0, 1)
 
 
 def _box(left: float, top: float, right: float, bottom: float) -> Floats:

@@ -23,6 +23,7 @@ from facesift.training.synthesis.canvas import (
     alignment,
     detail,
     displace,
+    log_uniform,
     mix,
     relit,
     resize,
@@ -134,7 +135,7 @@ class Pairs(Dataset[dict[str, Tensor]]):
 
     def _donors(self, rng: Generator, index: int) -> NDArray[np.intp]:
         """The most alike of a crowd: a large one gives a convincing swap, a small one a crude."""
-        crowd = rng.choice(self.sharp, int(np.exp(rng.uniform(*np.log(CROWDS)))))
+        crowd = rng.choice(self.sharp, int(log_uniform(rng, *CROWDS)))
         alike = np.where(crowd == index, -1, self.looks[crowd] @ self.looks[index])
         return crowd[np.argsort(-alike)[:3]]
 

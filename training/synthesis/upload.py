@@ -75,8 +75,8 @@ def _on_location(rng: Generator, face: Face) -> Pixels:
         faded = head + (grey(head) - head) * rng.uniform(0, 0.6)
         head = faded * rng.uniform(0.3, 0.75) + rng.uniform(0, 45) * rng.normal(1, 0.1, 3)
     scenery = (255 if backlit else rng.uniform(60, 200)) + colour * rng.uniform(20, 150)
-    layers = (each.clip(0, 255).astype(np.float32) for each in (scenery, head))
-    return mix(next(layers), next(layers), masks.head(rng, face.landmarks))
+    scenery, head = (each.clip(0, 255).astype(np.float32) for each in (scenery, head))
+    return mix(scenery, head, masks.head(rng, face.landmarks))
 
 
 def uploaded(rng: Generator, clips: Sequence[Sequence[Pixels]], damage: float) -> list[list[Image]]:
