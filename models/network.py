@@ -7,6 +7,7 @@ from facesift.models.backbones import create_backbone, small, vit
 from facesift.models.backbones.base import Backbone, Pretrained, per_frame
 from facesift.models.cdnet import CdNet
 from facesift.models.core import Core, fake_logit
+from facesift.models.motion_net import MotionNet
 from facesift.schemas.manifest import Architecture
 
 SHARED_BACKBONE = "dinov2-small"
@@ -30,6 +31,8 @@ class Network(nn.Module):
             self.trunk = vit.VitTrunk(size, blocks, pretrained, self.mean, self.std)
         self.core = self._core(pretrained) if architecture.core else None
         self.cdnet = self._cdnet(pretrained)
+        # It reads neighbouring frames, which `forward` and prepared data do not have.
+        self.motion = MotionNet().requires_grad_(False) if architecture.motion else None
 
     def _core(self, pretrained: Pretrained) -> Core:
         if self.trunk is not None:

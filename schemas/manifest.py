@@ -32,6 +32,13 @@ class CdNetSpec(Spec):
     frequency: bool = True
     reduction: int = Field(4, gt=0, description="A DICM's channels over its communal channels.")
     tau: float = Field(16.0, gt=0, description="Scale of the IDM's cosines.")
+    motion: float = Field(
+        0,
+        ge=0,
+        description="Weight of the motion stream in CD-Net's logit; at 0 there is none.",
+        # So that a bundle without one keeps its hash, and its format version.
+        exclude_if=lambda weight: not weight,
+    )
 
 
 class Architecture(Spec):
@@ -52,6 +59,10 @@ class Architecture(Spec):
         """The detectors held, in the order of the network's outputs."""
         held: dict[Detector, bool] = {"core": self.core, "cdnet": self.cdnet is not None}
         return tuple(name for name, present in held.items() if present)
+
+    @property
+    def motion(self) -> float:
+        return self.cdnet.motion if self.cdnet else 0
 
     @model_validator(mode="after")
     def _holds_a_detector(self) -> Self:
@@ -80,7 +91,7 @@ class Calibration(Spec):
     slope: float = Field(1.0, gt=0)
     bias: float = 0.0
     look_cost: float = Field(
-        0.9, ge=0, description="Raw logits taken off for each e-fold more face time examined."
+        1.2, ge=0, description="Raw logits taken off for each e-fold more face time examined."
     )
     brevity_cost: float = Field(
         7.0, ge=0, description="Raw logits taken off a face that was barely seen."
@@ -105,7 +116,7 @@ class Provenance(Spec):
 
 
 class Manifest(Spec):
-    format_version: Literal[1] = 1
+    format_version: Literal[1, 2] = Field(1, description="2 where there is a motion stream.")
     name: str
     version: str = "1"
     architecture: Architecture

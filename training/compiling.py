@@ -10,19 +10,15 @@ import numpy as np
 import torch
 from onnxscript import opset18
 
-from facesift.models.bundle import Bundle
 from facesift.models.files import drafted
-from facesift.models.runtime import Engine, Graph, RuntimeName, detector_graph, open_runtime, parity
+from facesift.models.runtime import Engine, Graph, RuntimeName, open_runtime, parity
 from facesift.models.runtime.export import export_program
 from facesift.models.runtime.openvino import ov
 
-ONNX = "detector.onnx"
 
-
-def compile_engine(bundle: Bundle, runtime: RuntimeName) -> tuple[str, float]:
-    """Stores an engine in the bundle, where serving looks first. Returns the runtime's name and the
+def compile_engine(graph: Graph, runtime: RuntimeName) -> tuple[str, float]:
+    """Stores an engine in its bundle, where serving looks first. Returns the runtime's name and the
     engine's largest difference from eager PyTorch. Raises EngineError for a wrong engine."""
-    graph = detector_graph(bundle)
     assert graph.engines is not None
     chosen = open_runtime(runtime, graph.engines)
     return chosen.name, parity.check(graph, chosen.load(graph), parity.reference(graph))

@@ -135,6 +135,7 @@ class Run:
             parent=parent,
         )
         return Manifest(
+            format_version=2 if recipe.architecture.motion else 1,
             name=recipe.name,
             version=recipe.version,
             architecture=recipe.architecture,

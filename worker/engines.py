@@ -6,7 +6,14 @@ from concurrent.futures import ThreadPoolExecutor
 from typing import Any, TypeVar
 
 from facesift.models.bundle import Bundle, BundleError
-from facesift.models.runtime import Engine, EngineError, Runtime, detector_graph, open_runtime
+from facesift.models.runtime import (
+    Engine,
+    EngineError,
+    Runtime,
+    detector_graph,
+    motion_graph,
+    open_runtime,
+)
 from facesift.worker.errors import SetupError
 from facesift.worker.faces import Finder
 from facesift.worker.identity import Embedder
@@ -38,6 +45,9 @@ class Engines:
 
     def detector(self) -> Engine:
         return self._once("detector", lambda: self.runtime().load(detector_graph(self.bundle())))
+
+    def motion(self) -> Engine:
+        return self._once("motion", lambda: self.runtime().load(motion_graph(self.bundle())))
 
     def scorers(self) -> ThreadPoolExecutor:
         """The threads on which triplets are scored while their jobs go on tracking."""

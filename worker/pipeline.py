@@ -48,6 +48,8 @@ class Pipeline:
         self._engines.finder()
         self._engines.embedder()
         self._engines.detector()
+        if self.bundle.manifest.architecture.motion:
+            self._engines.motion()
 
     @property
     def bundle(self) -> Bundle:
@@ -102,6 +104,7 @@ class Pipeline:
             start_s=state.position_s,
             start_track=state.video_track,
             clock_s=state.clock_s,
+            followers=bool(self.bundle.manifest.architecture.motion),
         )
         with frames, self._scoring(state) as scoring:
             for frame in self.timings.waiting("decode", frames):
@@ -190,7 +193,9 @@ class Pipeline:
     @contextmanager
     def _scoring(self, state: StreamState) -> Iterator[Scoring]:
         with _device_outages():
-            scoring = Scoring(state, self._engines, self.timings, self._keep_exhibits)
+            scoring = Scoring(
+                state, self._engines, self.timings, self.settings.skim, self._keep_exhibits
+            )
             yield scoring
             scoring.wait()
 

@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from typing import TypeVar
 
 Item = TypeVar("Item")
-STAGES = ("decode", "search", "follow", "identity", "crop", "score")
+STAGES = ("decode", "search", "follow", "identity", "crop", "motion", "score")
 
 
 class Timings:

@@ -9,6 +9,8 @@ from typing import TYPE_CHECKING, Literal
 from facesift.models.runtime.base import Engine, EngineError, Graph, Runtime
 
 if TYPE_CHECKING:
+    from torch import nn
+
     from facesift.models.bundle import Bundle
 
 __all__ = [
@@ -17,7 +19,9 @@ __all__ = [
     "Graph",
     "Runtime",
     "RuntimeName",
+    "bundle_graphs",
     "detector_graph",
+    "motion_graph",
     "open_runtime",
 ]
 
@@ -56,6 +60,25 @@ def detector_graph(bundle: "Bundle") -> Graph:
     shape = (architecture.frames, architecture.crop.size, architecture.crop.size, 3)
     engines = bundle.path / "engines"
     return Graph("detector", bundle.weights_hash, bundle.network, shape, engines=engines)
+
+
+def motion_graph(bundle: "Bundle") -> Graph:
+    """A bundle's motion stream: from [B, side, side, 3] residues to [B, 1] logits."""
+    from facesift.models.motion import SIDE
+
+    def build() -> "nn.Module":
+        module = bundle.network().motion
+        assert module is not None
+        return module
+
+    engines = bundle.path / "engines"
+    # Its logit is weighted heavily, and would magnify the rounding of 16 bits.
+    return Graph("motion", bundle.weights_hash, build, (SIDE, SIDE, 3), exact=True, engines=engines)
+
+
+def bundle_graphs(bundle: "Bundle") -> list[Graph]:
+    moves = bundle.manifest.architecture.motion
+    return [detector_graph(bundle), *([motion_graph(bundle)] if moves else [])]
 
 
 def _has_gpu() -> bool:

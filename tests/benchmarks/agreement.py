@@ -1,4 +1,4 @@
-"""Compares the default runtime with eager FP32, through the whole pipeline.
+"""Compares the default runtime with eager FP32 on every second, through the whole pipeline.
 
 python -m tests.benchmarks.agreement           scores on clips/, which must agree within 0.02
 python -m tests.benchmarks.agreement --auc     each set's AUC on forgeries/, within 0.01
@@ -15,7 +15,7 @@ from tests.benchmarks import footage
 
 
 def both(paths):
-    return list(scan(paths)), list(scan(paths, Settings(runtime="eager")))
+    return list(scan(paths)), list(scan(paths, Settings(runtime="eager", skim=False)))
 
 
 def scores(verdict):

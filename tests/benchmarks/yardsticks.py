@@ -13,6 +13,7 @@ import numpy as np
 import torch
 from facenet_pytorch import MTCNN, InceptionResnetV1
 
+from facesift.models import motion
 from facesift.models.bundle import Bundle
 from facesift.models.crop import crop_face
 from facesift.models.network import Network
@@ -47,6 +48,18 @@ def samples(path, seconds=math.inf):
             yield frame.to_ndarray(format="rgb24")
 
 
+def bursts(path, seconds=math.inf):
+    """Each sample, with the two frames after it."""
+    slot, burst = -1, []
+    for time_s, frame in decoded(path, seconds):
+        if int(time_s * FPS) > slot:
+            slot, burst = int(time_s * FPS), []
+        if len(burst) < motion.BURST:
+            burst.append(frame.to_ndarray(format="rgb24"))
+            if len(burst) == motion.BURST:
+                yield burst
+
+
 def stock_faces(mtcnn, image):
     """Box, probability and landmarks of each face that stock MTCNN finds."""
     boxes, probabilities, landmarks = mtcnn.detect(image, landmarks=True)
@@ -65,12 +78,17 @@ class Plain:
     @torch.inference_mode()
     def __call__(self, path, seconds=math.inf):
         architecture, crops, logits = self.network.architecture, defaultdict(list), []
-        for image in samples(path, seconds):
+        moments = bursts(path, seconds) if architecture.motion else zip(samples(path, seconds))
+        for image, *followers in moments:
             # Weak detections are left out, so that a yardstick pays only for real faces.
             faces = [face for face in stock_faces(self.mtcnn, image) if face[1] >= 0.95]
             for place, (box, _, landmarks) in enumerate(faces):
                 self.identify(image, box, landmarks)
                 crops[place].append(crop_face(image, box, landmarks, architecture.crop))
+                later = [crop_face(each, box, landmarks, architecture.crop) for each in followers]
+                if motion.is_usable(burst := [crops[place][-1], *later]):
+                    residue = torch.tensor(motion.residue(burst), device=self.device)
+                    self.network.motion(residue[None]).cpu()
                 if len(crops[place]) == architecture.frames:
                     triplet = torch.tensor(np.stack(crops.pop(place)), device=self.device)
                     logits.append(self.network(triplet[None]).cpu())

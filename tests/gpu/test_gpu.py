@@ -8,7 +8,7 @@ import pytest
 from facesift.models import mtcnn
 from facesift.models.bundle import Bundle
 from facesift.models.identity import embedder_graph
-from facesift.models.runtime import detector_graph, open_runtime, parity
+from facesift.models.runtime import detector_graph, motion_graph, open_runtime, parity
 from facesift.worker.scan import scan
 from facesift.worker.settings import Settings
 from tests import clips
@@ -24,6 +24,7 @@ GRAPHS = {
     "onet": lambda: mtcnn.O_NET,
     "embedder": lambda: embedder_graph("default", None)[1],
     "detector": lambda: detector_graph(Bundle.open()),
+    "motion": lambda: motion_graph(Bundle.open()),
 }
 
 

@@ -29,6 +29,16 @@ def test_a_bundle_gives_back_its_network(saved):
     assert torch.equal(Bundle.open(bundle.path).network()(faces), network(faces))
 
 
+def test_a_bundle_of_format_1_keeps_its_hash(tmp_path):
+    """The hash is in verdicts and in the state of open streams. This one is from release 0.2.0."""
+    architecture = {"backbone": "tiny", "crop": {"size": 32}, "cdnet": {}}
+    fields = {"name": "old", "architecture": architecture, "provenance": {"source": "import"}}
+    fields["calibration"] = {"look_cost": 0.9}
+    (tmp_path / MANIFEST).write_text(json.dumps({"format_version": 1, **fields}))
+    (tmp_path / WEIGHTS).write_bytes(b"")
+    assert Bundle.open(tmp_path).hash == "25cda72c5b391b60"
+
+
 def test_calibration_changes_the_model_but_not_its_engines(saved):
     before, _ = saved
     edit(before, calibration={"slope": 2})
@@ -40,7 +50,7 @@ def test_calibration_changes_the_model_but_not_its_engines(saved):
 @pytest.mark.parametrize(
     ("fields", "message"),
     [
-        ({"format_version": 2}, "needs a newer facesift"),
+        ({"format_version": 3}, "needs a newer facesift"),
         ({"provenance": {"source": "fit", "steps": 0}}, "never been trained"),
         ({"calibration": {"thresholds": {"review": 0.9, "fake": 0.5}}}, "above the fake threshold"),
     ],

@@ -66,7 +66,7 @@ def test_a_paper_recipe_overfits_compiles_and_serves(source, data, out, recipe, 
     run("compile", out, "--onnx" if exports else "--no-onnx")
     assert any((out / "engines").glob("*.engine"))
     if exports:
-        assert build_engine(out / compiling.ONNX) > 0
+        assert build_engine(out / "detector.onnx") > 0
 
     scanned = CliRunner().invoke(facesift, ["scan", str(source), "--model", str(out), "--json"])
     assert scanned.exit_code == 0, scanned.output

@@ -3,10 +3,13 @@ import pytest
 import torch
 
 from deploy.samples import LANDMARKS, picture
-from facesift.models.bundle import Bundle
+from facesift.models.bundle import WEIGHTS, Bundle
+from facesift.models.motion import ZERO
+from facesift.models.weights import load_weights
 from facesift.schemas.manifest import Crop
 from facesift.training import prepared
 from facesift.training.synthesis import masks, upload
+from facesift.training.synthesis.bursts import Bursts
 from facesift.training.synthesis.canvas import SIDE, TEMPLATE, align
 from facesift.training.synthesis.donors import likeness
 from facesift.training.synthesis.forge import TRACES, Forger
@@ -40,7 +43,7 @@ def test_a_sample_depends_only_on_its_index(pairs):
 @pytest.mark.parametrize("trace", TRACES, ids=lambda trace: trace.alter.__name__)
 @pytest.mark.parametrize("seed", range(5))
 def test_a_forgery_differs_from_its_twin_inside_the_mask_alone(pairs, trace, seed):
-    face, donor = (align(each.read(), each.landmarks) for each in pairs.portraits[:2])
+    face, donor = (align(each.read(), each.landmarks) for each in pairs.cast.portraits[:2])
     fake, mask = trace.forge(Forger(np.random.default_rng(seed), face, lambda: donor))
     change = np.abs(fake - face.pixels).max(axis=2)
     assert change[mask == 0].max(initial=0) < 0.01
@@ -63,7 +66,7 @@ def test_the_loss_wants_real_faces_level_and_each_forgery_above_its_twin():
 
 
 def test_uploading_leaves_no_cue_to_which_clip_is_forged(pairs):
-    pixels = align(pairs.portraits[0].read(), pairs.portraits[0].landmarks).pixels
+    pixels = pairs.cast.face(0, mirror=False).pixels
     for seed in range(20):
         real, fake = np.array(upload.uploaded(np.random.default_rng(seed), [[pixels]] * 2, 0.3))
         assert abs(real.mean() - fake.mean()) < 1.5
@@ -80,10 +83,36 @@ def test_the_default_recipes_add_cdnet_and_leave_core_as_it_was(reals, tmp_path)
     assert torch.equal(before[..., 0], after[..., 0])
 
 
+def test_the_motion_stream_is_added_and_fine_tuned_around(reals, toy, tmp_path):
+    core, both, moving, tuned = (tmp_path / name for name in ("core", "both", "moving", "tuned"))
+    exact = ("--set", "compact=false")
+    run("fit", "open-core", reals, "--out", core, *SMALL, *QUICK)
+    run("fit", "open-cdnet", reals, "--out", both, "--init", core, *QUICK, *exact)
+    run("fit", "open-motion", reals, "--out", moving, "--init", both, *QUICK, *exact)
+    run("fit", "finetune", toy, "--out", tuned, "--init", moving, *QUICK)
+    before, after, last = (load_weights(path / WEIGHTS) for path in (both, moving, tuned))
+    added = after.keys() - before.keys()
+    assert added and all(name.startswith("motion.") for name in added)
+    assert all(torch.equal(before[name], after[name]) for name in before)
+    assert all(torch.equal(after[name], last[name]) for name in added)
+    assert [Bundle.open(path).manifest.format_version for path in (both, moving)] == [1, 2]
+
+
+def test_a_burst_depends_only_on_its_index_and_its_forgery_flickers_under_the_mask(pairs):
+    one, other = (Bursts(pairs.cast.portraits, pairs.crop, takes=6, seed=1) for _ in range(2))
+    items = [one[index] for index in range(12)]
+    assert all(torch.equal(items[11][name], each) for name, each in other[11].items())
+    residues, masks = (torch.stack([item[name] for item in items]) for name in items[0])
+    real, fake = (residues.float() - ZERO).abs().mean(dim=4).unbind(1)
+    inside = masks[:, 1].repeat_interleave(4, 1).repeat_interleave(4, 2) > 0.5
+    assert (fake - real)[inside].mean() > 3 * (fake - real)[~inside].mean().abs()
+
+
 def test_labelled_forgeries_are_not_silently_ignored(toy, tmp_path):
     result = run("fit", "open-core", toy, "--out", tmp_path, *SMALL, *QUICK, status=2)
     assert "finetune" in result.output
 
 
-def test_cdnet_is_not_added_to_an_untrained_core(reals, tmp_path):
-    assert "--init" in run("fit", "open-cdnet", reals, "--out", tmp_path, status=2).output
+@pytest.mark.parametrize("recipe", ["open-cdnet", "open-motion"])
+def test_nothing_is_added_to_an_untrained_network(reals, tmp_path, recipe):
+    assert "--init" in run("fit", recipe, reals, "--out", tmp_path, status=2).output

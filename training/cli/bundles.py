@@ -14,18 +14,20 @@ def compile_bundle(
         Literal["auto", "tensorrt", "openvino"],
         typer.Option(help="`auto` is the one that serving would choose on this machine."),
     ] = "auto",
-    onnx: Annotated[bool, typer.Option(help="Writes detector.onnx too.")] = True,
+    onnx: Annotated[bool, typer.Option(help="Writes ONNX files too.")] = True,
 ) -> None:
-    """Builds the bundle's engine for this machine, and checks it against eager PyTorch."""
-    from facesift.models.runtime import detector_graph
+    """Builds the bundle's engines for this machine, and checks them against eager PyTorch."""
+    from facesift.models.runtime import bundle_graphs
     from facesift.training import compiling
 
-    bundle = Bundle.open(model)
-    name, error = compiling.compile_engine(bundle, runtime)
-    typer.echo(f"{model}: {name} engine, logits within {error:.2g} of eager PyTorch")
-    if onnx:
-        error = compiling.export_onnx(detector_graph(bundle), model / compiling.ONNX)
-        typer.echo(f"{model / compiling.ONNX}: logits within {error:.2g} of eager PyTorch")
+    for graph in bundle_graphs(Bundle.open(model)):
+        name, error = compiling.compile_engine(graph, runtime)
+        typer.echo(
+            f"{model}: {name} engine ({graph.name}), logits within {error:.2g} of eager PyTorch"
+        )
+        if onnx:
+            error = compiling.export_onnx(graph, path := model / f"{graph.name}.onnx")
+            typer.echo(f"{path}: logits within {error:.2g} of eager PyTorch")
 
 
 def import_bundle(

@@ -114,6 +114,12 @@ def smooth_noise(rng: Generator, cells: int, channels: int) -> Pixels:
     return resize(rng.standard_normal((cells, cells, channels), np.float32), SIDE, cv2.INTER_CUBIC)
 
 
+def speckle(rng: Generator, cells: int, tint: float) -> Pixels:
+    """Smooth noise in brightness, and `tint` times as much in each colour."""
+    noise = smooth_noise(rng, cells, 4)
+    return noise[..., :1] + noise[..., 1:] * tint
+
+
 def mix(base: Pixels, over: Pixels, mask: Pixels) -> Pixels:
     return cv2.blendLinear(over, base, mask, 1 - mask)
 

@@ -1,4 +1,4 @@
-"""The losses of the default model, for batches of `Pairs`."""
+"""The losses of the default model, for batches of `Pairs` and `Bursts`."""
 
 from typing import Any
 
@@ -8,6 +8,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from facesift.models.core import fake_logit
+from facesift.models.motion_net import WIDTH
 from facesift.models.network import Network
 from facesift.training import losses
 from facesift.training.recipe import Batch, Objective
@@ -114,3 +115,23 @@ class CdNetOnPairs(Objective):
 
     def parameter_groups(self) -> list[dict[str, Any]]:
         return self.recipe.stages(self.network)
+
+
+class MotionOnBursts(Objective):
+    """Trains the motion stream alone. A second head, used only here, says where it flickers."""
+
+    def __init__(self, network: Network) -> None:
+        super().__init__(network)
+        assert network.motion is not None
+        network.requires_grad_(False)
+        self.motion, self.locator = network.motion.requires_grad_(True), nn.Conv2d(WIDTH, 1, 1)
+
+    def forward(self, batch: Batch) -> dict[str, Tensor]:
+        maps = self.motion.maps(batch["residues"].flatten(0, 1))
+        logits, located = self.motion.classify(maps).view(-1, 2).float(), self.locator(maps).float()
+        forged = logits.new_tensor([0, 1]).expand_as(logits)
+        loss = functional.binary_cross_entropy_with_logits
+        return {
+            "motion": loss(logits, forged),
+            "patches": 0.5 * loss(located, batch["masks"].view_as(located)),
+        }

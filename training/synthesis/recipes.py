@@ -1,4 +1,4 @@
-"""The two recipes that make the default model from real faces alone."""
+"""The three recipes that make the default model from real faces alone."""
 
 from typing import Self
 
@@ -8,23 +8,27 @@ from torch.utils.data import Dataset
 from facesift.models.network import SHARED_BACKBONE, Network
 from facesift.schemas.manifest import Architecture, CdNetSpec, Crop
 from facesift.training.errors import TrainingError
-from facesift.training.prepared import REAL, Track
+from facesift.training.prepared import REAL, Face, Track
 from facesift.training.recipe import Batch, Objective, Recipe
 from facesift.training.stages import Staged
+from facesift.training.synthesis.bursts import Bursts
 from facesift.training.synthesis.canvas import TEMPLATE
 from facesift.training.synthesis.forge import TRACES
-from facesift.training.synthesis.objectives import CdNetOnPairs, CoreOnPairs
+from facesift.training.synthesis.objectives import CdNetOnPairs, CoreOnPairs, MotionOnBursts
 from facesift.training.synthesis.pairs import Pairs
 
 
-def _pairs(recipe: Recipe, tracks: list[Track], frames: int, views: int) -> Pairs:
+def _reals(recipe: Recipe, tracks: list[Track]) -> list[Face]:
     if any(track.label != REAL for track in tracks):
         raise TrainingError(
             f"this recipe makes its own forgeries, and would ignore yours: give {recipe.name} "
             "real faces alone, or use the recipe `finetune`"
         )
-    faces = [face for track in tracks for face in track.faces]
-    return Pairs(faces, recipe.architecture.crop, frames, views, recipe.seed)
+    return [face for track in tracks for face in track.faces]
+
+
+def _pairs(recipe: Recipe, tracks: list[Track], frames: int, views: int) -> Pairs:
+    return Pairs(_reals(recipe, tracks), recipe.architecture.crop, frames, views, recipe.seed)
 
 
 class OpenCore(Recipe):
@@ -68,6 +72,29 @@ class OpenCdNet(Staged):
         return CdNetOnPairs(network, self)
 
 
+class OpenMotion(Recipe):
+    """Adds a motion stream to the bundle in `init`. A sample is a real burst and its forgery."""
+
+    takes: int = Field(5000, gt=0, description="Moving faces that are made, and kept in memory.")
+
+    def adapted(self, tracks: list[Track]) -> Self:
+        parent = self.parent()
+        held = parent.manifest.architecture if parent else None
+        if not (held and held.cdnet and held.crop.template == TEMPLATE):
+            raise TrainingError(
+                "open-motion adds to a trained CD-Net with the default model's alignment: "
+                "pass its bundle as --init"
+            )
+        cdnet = held.cdnet.model_copy(update={"motion": self.architecture.motion})
+        return self.model_copy(update={"architecture": held.model_copy(update={"cdnet": cdnet})})
+
+    def dataset(self, tracks: list[Track]) -> Dataset[Batch]:
+        return Bursts(_reals(self, tracks), self.architecture.crop, self.takes, self.seed)
+
+    def objective(self, network: Network) -> Objective:
+        return MotionOnBursts(network)
+
+
 _ARCHITECTURE = Architecture(
     backbone=SHARED_BACKBONE,
     crop=Crop(size=168, template=TEMPLATE),
@@ -102,4 +129,20 @@ OPEN_CDNET = OpenCdNet(
     clip_norm=1,
     checkpoint_every=100,
 )
-RECIPES = (OPEN_CORE, OPEN_CDNET)
+OPEN_MOTION = OpenMotion(
+    name="open-motion",
+    architecture=_ARCHITECTURE.model_copy(update={"cdnet": CdNetSpec(motion=12)}),
+    pretrained=False,
+    compact=True,
+    seed=3410,
+    batch_size=48,
+    steps=800,
+    learning_rate=4e-3,
+    weight_decay=0.05,
+    warmup_steps=60,
+    schedule="cosine",
+    checkpoint_every=200,
+    # Each loader process would make every take again.
+    workers=0,
+)
+RECIPES = (OPEN_CORE, OPEN_CDNET, OPEN_MOTION)

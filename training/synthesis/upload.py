@@ -61,7 +61,7 @@ def filmed(rng: Generator, face: Face) -> Face:
     if rng.random() < 0.45:
         # Forgers start from video, whose codec has already taken the grain out of the skin.
         side = 2 * round(SIDE / 2 * rng.uniform(0.5, 1.25))
-        frame = _through_video_codec(rng, [to_bytes(resize(pixels, side))], rng.uniform(0.3, 1))[0]
+        frame = through_video_codec(rng, [to_bytes(resize(pixels, side))], rng.uniform(0.3, 1))[0]
         pixels = resize(frame.astype(np.float32), SIDE, cv2.INTER_CUBIC)
     return Face(pixels.clip(0, 255), face.landmarks)
 
@@ -90,7 +90,7 @@ def uploaded(rng: Generator, clips: Sequence[Sequence[Pixels]], damage: float) -
     kind = rng.random()
     if kind < 0.6:
         loss = rng.beta(1.2, 2) if rng.random() < 0.75 else rng.uniform(0.65, 1.1)
-        film = _through_video_codec(rng, film, loss)
+        film = through_video_codec(rng, film, loss)
     elif kind < 0.75:
         quality = [cv2.IMWRITE_JPEG_QUALITY, rng.integers(55, 96).item()]
         coded = (cv2.imencode(".jpg", frame, quality)[1] for frame in film)
@@ -138,7 +138,7 @@ def _grade(rng: Generator) -> Floats:
     return np.column_stack([matrix, np.full(3, rng.uniform(-12, 20))])
 
 
-def _through_video_codec(rng: Generator, film: list[Image], loss: float) -> list[Image]:
+def through_video_codec(rng: Generator, film: list[Image], loss: float) -> list[Image]:
     """`loss` runs from 0, invisible, to 1, a heavily compressed upload."""
     if rng.random() < 0.88:
         names, options = ("libx264", "h264"), {"preset": "veryfast", "qp": round(18 + 22 * loss)}

@@ -10,6 +10,8 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from queue import SimpleQueue
 from typing import Any, BinaryIO
 
+import av
+
 from facesift.worker.errors import JobError
 from facesift.worker.media.damage import DemuxerLog
 from facesift.worker.media.process import HEADER_BYTES
@@ -17,7 +19,7 @@ from facesift.worker.media.reader import Reader
 from facesift.worker.media.request import Progress, Request
 
 AHEAD_BYTES = 48 * 2**20
-"""How far decoding runs ahead of the pipeline: six seconds of 720p."""
+"""How far decoding runs ahead of the pipeline: six samples of 720p, with their followers."""
 
 _HEARTBEAT_S = 0.2
 
@@ -39,6 +41,12 @@ class Replies:
             self._unsent.pop(0).result()
         self.sent_at = time.monotonic()
 
+    def send_picture(self, progress: Progress, picture: av.VideoFrame, **fields: Any) -> None:
+        plane = picture.planes[0]
+        self.send(
+            progress, plane, picture=(picture.height, picture.width, plane.line_size), **fields
+        )
+
     def _write(self, header: bytes, pixels: memoryview) -> None:
         self._channel.sendall(header)
         if pixels:
@@ -52,11 +60,11 @@ def answer(request: Request, file: BinaryIO, replies: Replies, log: DemuxerLog) 
 
     progress = Progress()
     try:
-        for track, time_s, picture in Reader(request, progress, log, heartbeat).samples(file):
-            plane = picture.planes[0]
-            shape, stride = (picture.height, picture.width), plane.line_size
-            frame = {"time_s": time_s, "track": track, "shape": shape, "stride": stride}
-            replies.send(progress, plane, frame=frame)
+        for track, time_s, burst in Reader(request, progress, log, heartbeat).samples(file):
+            sample, *followers = burst
+            for follower in followers:
+                replies.send_picture(progress, follower)
+            replies.send_picture(progress, sample, sample={"time_s": time_s, "track": track})
     except JobError as error:
         replies.send(progress, done=True, error=(error.code, error.message))
     except Exception as error:  # PyAV raises all manner of things on a malformed file.

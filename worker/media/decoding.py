@@ -8,7 +8,7 @@ import time
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Self
+from typing import TYPE_CHECKING, Self
 
 from facesift.worker.errors import JobError
 from facesift.worker.media.process import Decoder, acquire
@@ -29,6 +29,8 @@ class Frame:
     """0 for the main video track. Further tracks follow it, each from its own start."""
     image: np.ndarray
     """As a player shows it: upright, with square pixels. RGB, uint8, C-contiguous."""
+    followers: tuple[np.ndarray, ...] = ()
+    """The next two pictures, if they were asked for and come soon enough."""
 
 
 class Decoding(Progress):
@@ -61,6 +63,7 @@ class Decoding(Progress):
 
     def __iter__(self) -> Iterator[Frame]:
         waited_s = 0.0
+        followers: list[np.ndarray] = []
         while decoder := self._decoder:
             began = time.monotonic()
             reply = decoder.read_header(self._settings.decode_stall_s)
@@ -75,17 +78,19 @@ class Decoding(Progress):
                 raise JobError(
                     "timeout", f"Decoding took over {limit_s:g} s (FACESIFT_MAX_DECODE_S)."
                 )
-            elif "frame" in reply:
-                yield self._read_frame(decoder, **reply["frame"])
+            elif "sample" in reply:
+                image = self._read_picture(decoder, *reply["picture"])
+                yield Frame(image=image, followers=tuple(followers), **reply["sample"])
+                followers.clear()
+            elif "picture" in reply:
+                followers.append(self._read_picture(decoder, *reply["picture"]))
 
-    def _read_frame(self, decoder: Decoder, shape: list[int], stride: int, **where: Any) -> Frame:
+    def _read_picture(self, decoder: Decoder, height: int, width: int, stride: int) -> np.ndarray:
         import numpy as np
 
-        height, width = shape
         rows = np.empty((height, stride), np.uint8)
         decoder.read_into(rows.data.cast("B"), self._settings.decode_stall_s)
-        image = np.ascontiguousarray(rows[:, : width * 3]).reshape(height, width, 3)
-        return Frame(image=image, **where)
+        return np.ascontiguousarray(rows[:, : width * 3]).reshape(height, width, 3)
 
 
 def file_error(error: OSError) -> JobError:
@@ -116,6 +121,7 @@ def decode(
     start_s: float = 0.0,
     start_track: int = 0,
     clock_s: float = 0.0,
+    followers: bool = False,
 ) -> Decoding:
     """Sample the first frame in each 1/`fps` of a second: `with decode(...) as frames`.
 
@@ -130,6 +136,7 @@ def decode(
         start_s=start_s,
         start_track=start_track,
         clock_s=clock_s,
+        followers=followers,
         max_pixels=settings.max_pixels,
         max_duration_s=settings.max_duration_s,
         threads=settings.decode_threads or min(cv2.getNumberOfCPUs(), 4),

@@ -16,7 +16,7 @@ from facesift.worker.errors import JobError
 from facesift.worker.media.damage import DemuxerLog, is_cut_short
 from facesift.worker.media.picture import displayed_size, render
 from facesift.worker.media.request import Progress, Request
-from facesift.worker.media.sampler import Sampler
+from facesift.worker.media.sampler import Burst, Sampler
 from facesift.worker.media.timeline import Timeline
 
 FORMATS = (
@@ -59,8 +59,8 @@ class Reader:
         self._log = log
         self._heartbeat = heartbeat
 
-    def samples(self, file: BinaryIO) -> Iterator[tuple[int, float, av.VideoFrame]]:
-        """Yield (track, time_s, displayed picture), one video track after another."""
+    def samples(self, file: BinaryIO) -> Iterator[tuple[int, float, Burst]]:
+        """Yield (track, time_s, displayed pictures), one video track after another."""
         self._log.clear()
         with self._open(file) as container:
             main, *others = video_tracks(container)
@@ -112,7 +112,7 @@ class Reader:
 
     def _track(
         self, container: InputContainer, index: int, track: int
-    ) -> Iterator[tuple[int, float, av.VideoFrame]]:
+    ) -> Iterator[tuple[int, float, Burst]]:
         request, progress = self._request, self._progress
         stream = container.streams.video[index]
         if stream.codec_context is None:
@@ -125,15 +125,16 @@ class Reader:
         passed_s = request.max_duration_s + 1 if track < request.start_track else 0.0
         start_s = request.start_s if track == request.start_track else passed_s
         timeline = Timeline(stream)
-        sampler = Sampler(stream, timeline, request.fps, request.clock_s, start_s)
+        sampler = Sampler(stream, timeline, request, start_s)
         aspect = stream.sample_aspect_ratio
-        for time_s, frame in sampler.frames(self._packets(container, stream, timeline)):
+        for time_s, burst in sampler.bursts(self._packets(container, stream, timeline)):
+            frame = burst[0]
             if not progress.width:
                 progress.width, progress.height = displayed_size(frame, aspect)
             if time_s is not None:
                 self._check_pixels(*displayed_size(frame, aspect))
                 self._note_damage(sampler, container)
-                yield track, time_s, render(frame, aspect)
+                yield track, time_s, [render(each, aspect) for each in burst]
         self._note_damage(sampler, container)
         if self._log.saw_oversized_picture():
             raise self._too_many_pixels()

@@ -11,6 +11,7 @@ class Request:
     start_s: float
     start_track: int
     clock_s: float
+    followers: bool
     max_pixels: int
     max_duration_s: float
     threads: int

@@ -1,10 +1,11 @@
-"""Decodes as little of a track as gives the first frame in each slot of time."""
+"""Decodes as little of a track as gives the first frame in each slot of time, and the next two."""
 
 import math
 from collections.abc import Iterable, Iterator
 
 import av
 
+from facesift.worker.media.request import Request
 from facesift.worker.media.timeline import Timeline
 
 _ROUNDING_S = 0.002
@@ -15,22 +16,37 @@ _MAX_HELD = 1000
 
 _SKIPPING_CODECS = {"h264", "hevc"}
 
+FOLLOWERS = 2
+_LEAST_STEP_S, _REACH_S = 1 / 45, 0.095
+"""Followers lie at least a step apart and within reach of their sample. So they are the next
+frames at 24 or 30 a second, and every second one at 60; under 22 a second there are none."""
+
+Burst = list[av.VideoFrame]
+"""A sample, alone or with all its followers."""
+_Decoded = tuple[float, bool, av.VideoFrame]
+"""A time, whether the frame is a sample, and the frame."""
+
+
+def _size(frame: av.VideoFrame) -> tuple[int, int]:
+    return frame.width, frame.height
+
 
 class Sampler:
     """The samples are those of a full decode: a frame is skipped only if it cannot be one.
 
-    Each packet's time is known before it is decoded. If an earlier packet of its slot has been
-    seen, the decoder may drop it, provided that no other frame refers to it.
+    Each packet's time is known before it is decoded. If it is out of reach of an earlier packet
+    of its slot, the decoder may drop it, provided that no other frame refers to it.
     """
 
     def __init__(
-        self, stream: av.VideoStream, timeline: Timeline, fps: float, clock_s: float, start_s: float
+        self, stream: av.VideoStream, timeline: Timeline, request: Request, start_s: float
     ) -> None:
         self.damaged = False
         self._codec = stream.codec_context
         self._timeline = timeline
-        self._fps = fps
-        self._clock_s = clock_s
+        self._fps = request.fps
+        self._clock_s = request.clock_s
+        self._reach_s = _REACH_S if request.followers else 0.0
         self._start_s = start_s
         self._start_slot = self._slot_at(start_s)
         self._origin: int | None = None
@@ -38,6 +54,7 @@ class Sampler:
         self._awaited: dict[int, int] = {}
         """For each slot that has packets and no sample yet, its earliest timestamp."""
         self._last_slot = self._slot_at(0) - 1
+        self._sample_s = -math.inf
         self._last_packet: av.Packet | None = None
         self._skipping = False
 
@@ -51,8 +68,27 @@ class Sampler:
             round(self._timeline.length_s, 6) if self._clock_s else self._time_s(self._timeline.end)
         )
 
-    def frames(self, packets: Iterable[av.Packet]) -> Iterator[tuple[float | None, av.VideoFrame]]:
+    def bursts(self, packets: Iterable[av.Packet]) -> Iterator[tuple[float | None, Burst]]:
         """Yield the samples with their times, and the first frame, with None if it is not one."""
+        burst: Burst = []
+        start_s = due_s = 0.0
+        for count, (time_s, opens, frame) in enumerate(self._frames(packets)):
+            if burst and (opens or time_s > start_s + self._reach_s):
+                yield start_s, burst[:1]
+                burst = []
+            if opens:
+                burst, start_s, due_s = [frame], time_s, time_s + _LEAST_STEP_S
+            elif not count:
+                yield None, [frame]
+            elif burst and time_s >= due_s and _size(frame) == _size(burst[0]):
+                burst, due_s = [*burst, frame], time_s + _LEAST_STEP_S
+            if len(burst) > (FOLLOWERS if self._reach_s else 0):
+                yield start_s, burst
+                burst = []
+        if burst:
+            yield start_s, burst[:1]
+
+    def _frames(self, packets: Iterable[av.Packet]) -> Iterator[_Decoded]:
         for packet in self._from_start(self._marking_last(packets)):
             # A cut file may show its damage in the last packet alone.
             wanted = self._await(packet) or packet is self._last_packet
@@ -64,7 +100,7 @@ class Sampler:
         yield from self._decode(None)
         self._give_up_before(math.inf)
 
-    def _decode(self, packet: av.Packet | None) -> Iterator[tuple[float | None, av.VideoFrame]]:
+    def _decode(self, packet: av.Packet | None) -> Iterator[_Decoded]:
         try:
             frames = self._codec.decode(packet)
         except av.FFmpegError:
@@ -74,7 +110,7 @@ class Sampler:
             if frame.is_corrupt:
                 self._note_damage()
             pts = self._timeline.end if frame.pts is None else frame.pts
-            if first := self._origin is None:
+            if self._origin is None:
                 self._begin(pts, frame)
             # Interlaced frames can come as two packets, and neither may be dropped alone.
             if self._skipping and (frame.interlaced_frame or self._timeline.guessed):
@@ -84,10 +120,9 @@ class Sampler:
             opens_slot, self._last_slot = slot > self._last_slot, max(slot, self._last_slot)
             self._awaited.pop(slot, None)
             self._give_up_before(slot)
-            if opens_slot and time_s >= self._start_s:
-                yield time_s, frame
-            elif first:
-                yield None, frame
+            if is_sample := opens_slot and time_s >= self._start_s:
+                self._sample_s = time_s
+            yield time_s, is_sample, frame
 
     def _begin(self, pts: int, frame: av.VideoFrame) -> None:
         self._origin = pts
@@ -99,17 +134,18 @@ class Sampler:
             self._last_slot = self._slot_at(-min(step_s, 1 / self._fps))
 
     def _await(self, packet: av.Packet) -> bool:
-        """Note that the packet's slot is due a sample, and say whether this could be it."""
+        """Note that the packet's slot is due a sample, and say whether its burst may need this."""
         if packet.is_discard or packet.pts is None:
             return False
         if self._origin is None:
             self._before_origin.append(packet.pts)
             return True
         slot = self._slot(packet.pts)
+        time_s = self._time_s(packet.pts)
         if slot <= self._last_slot or slot < self._start_slot:
-            return False
+            return self._sample_s < time_s <= self._sample_s + self._reach_s
         self._awaited[slot] = min(packet.pts, self._awaited.get(slot, packet.pts))
-        return self._awaited[slot] == packet.pts
+        return time_s <= self._time_s(self._awaited[slot]) + self._reach_s
 
     def _give_up_before(self, slot: float) -> None:
         """Decoders drop frames silently. One empty slot can be a hidden frame; two are a loss."""

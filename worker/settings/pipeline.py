@@ -36,6 +36,11 @@ class PipelineSettings(BaseModel):
         description="Faces followed at once, largest first. With more, the verdict says "
         "`too_many_faces`.",
     )
+    skim: bool = Field(
+        True,
+        description="While a face looks genuine, the detectors pass over every other second of it. "
+        "`false` scores every second, more slowly.",
+    )
     window_s: float = Field(
         10.0, gt=0, description="Seconds of a long file that are examined between saves."
     )

@@ -1,5 +1,6 @@
 """Which frames are sampled, and what time they are given."""
 
+from functools import partial
 from itertools import groupby
 
 import av
@@ -32,33 +33,52 @@ def encoded(request, tmp_path_factory, frames):
 
 def same(samples, expected):
     assert [f.time_s for f in samples] == [f.time_s for f in expected]
-    assert all(np.array_equal(a.image, b.image) for a, b in zip(samples, expected, strict=True))
+    for a, b in zip(samples, expected, strict=True):
+        assert np.array_equal([a.image, *a.followers], [b.image, *b.followers])
 
 
-def test_samples_are_those_of_a_full_decode(encoded):
+@pytest.mark.parametrize("followers", [0, 2])
+def test_samples_are_those_of_a_full_decode(encoded, followers):
     with av.open(str(encoded)) as container:
         every = [frame.to_ndarray(format="rgb24") for frame in container.decode(video=0)]
     firsts = [next(slot) for _, slot in groupby(range(len(every)), lambda i: i * 3 // 25)]
-    result = read(encoded)
+    result = read(encoded, followers=bool(followers))
     assert result.complete and result.decoded_s == pytest.approx(3.6, abs=0.01)
     assert result.times == pytest.approx([i / 25 for i in firsts], abs=0.001)
-    assert all(
-        np.array_equal(f.image, every[i]) for f, i in zip(result.samples, firsts, strict=True)
-    )
+    for sample, i in zip(result.samples, firsts, strict=True):
+        assert np.array_equal([sample.image, *sample.followers], every[i : i + 1 + followers])
+
+
+@pytest.mark.parametrize(
+    ("fps", "steps"), [(15, []), (24, [1, 2]), (29.97, [1, 2]), (60, [2, 4]), (120, [3, 6])]
+)
+def test_followers_are_about_a_thirtieth_of_a_second_apart(tmp_path, frames, fps, steps):
+    path = clips.write(tmp_path / "a.mkv", frames, fps)
+    with av.open(str(path)) as container:
+        every = [frame.to_ndarray(format="rgb24") for frame in container.decode(video=0)]
+    first = read(path, followers=True).samples[0]
+    assert np.array_equal(first.followers, [every[step] for step in steps])
+
+
+def test_a_sample_too_near_the_end_comes_alone(tmp_path, frames):
+    result = read(clips.write(tmp_path / "a.mp4", frames[:12], 30), followers=True)
+    assert [len(sample.followers) for sample in result.samples] == [2, 0]
 
 
 @pytest.mark.parametrize("start_s", [0.1, 1.0, 1.36, 2.05, 3.0, 3.5, 9])
 def test_resuming_gives_the_rest_of_a_full_pass(encoded, start_s):
-    whole, rest = read(encoded), read(encoded, start_s=start_s)
+    whole, rest = (read(encoded, start_s=each, followers=True) for each in (0, start_s))
     same(rest.samples, [f for f in whole.samples if f.time_s >= start_s])
     assert (rest.width, rest.decoded_s, rest.complete) == (160, whole.decoded_s, True)
 
 
 def test_frame_threads_change_nothing(tmp_path):
-    path = clips.write(tmp_path / "a.mp4", clips.portrait(size=(640, 360)))
-    one, four = (read(path, InputSettings(decode_threads=n)) for n in (1, 4))
-    same(four.samples, one.samples)
-    same(read(path, InputSettings(decode_threads=4), start_s=1.5).samples, one.samples[5:])
+    path = clips.write(tmp_path / "a.mp4", clips.portrait(size=(640, 360), fps=30), 30)
+    one, four = (
+        partial(read, path, InputSettings(decode_threads=n), followers=True) for n in (1, 4)
+    )
+    same(four().samples, one().samples)
+    same(four(start_s=1.5).samples, one().samples[5:])
 
 
 @pytest.mark.parametrize("fragmented", [False, True])

@@ -12,9 +12,13 @@ from tests import clips
 def small_bundle(folder, size):
     """Its scores mean nothing, but they change with every pixel of a crop."""
     torch.manual_seed(0)
-    architecture = Architecture(backbone="tiny", crop=Crop(size=size), core=True, cdnet=CdNetSpec())
+    architecture = Architecture(
+        backbone="tiny", crop=Crop(size=size), core=True, cdnet=CdNetSpec(motion=1)
+    )
     provenance = Provenance(source="import")
-    manifest = Manifest(name="small", architecture=architecture, provenance=provenance)
+    manifest = Manifest(
+        format_version=2, name="small", architecture=architecture, provenance=provenance
+    )
     return save_bundle(folder, manifest, Network(architecture)).path
 
 

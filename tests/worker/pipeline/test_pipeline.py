@@ -75,7 +75,12 @@ def test_a_triplet_that_spans_two_segments_is_scored_once(pipeline, tmp_path):
 
 def test_a_finished_state_holds_no_crop_or_embedding(pipeline, interview, whole):
     assert len(run(pipeline, interview, final=False).to_bytes()) > 30_000
-    assert not (whole.triplets.recent or whole.scene.gallery.views or whole.exhibits.faces)
+    assert not (
+        whole.triplets.recent
+        or whole.triplets.waiting
+        or whole.scene.gallery.views
+        or whole.exhibits.faces
+    )
     assert not (whole.scene.tracks or whole.scene.thumbnail)
 
 
@@ -134,6 +139,15 @@ def test_the_cuda_runtime_on_cpu_tensors_gives_the_same_verdict(pipeline, tmp_pa
 def test_sightings_need_no_bundle(interview, tmp_path):
     sightings = Pipeline(Settings(model=tmp_path)).sightings(interview, fps=1)
     assert [(each.time_s, each.person) for each in sightings] == list(enumerate([0, 0, 1, 1, 0, 0]))
+
+
+def test_state_from_before_skimming_and_the_motion_stream_carries_on(pipeline, interview, whole):
+    fields = next(pipeline.advance(StreamState(), interview, final=True)).model_dump()
+    fields["triplets"] = {"recent": fields["triplets"]["recent"]}
+    for sample in fields["triplets"]["recent"][0]:
+        del sample["flicker"]
+    state = StreamState.from_bytes(msgpack.packb([1, fields], default=sorted))
+    assert verdict(pipeline, run(pipeline, interview, state)) == verdict(pipeline, whole)
 
 
 def test_state_of_an_unknown_version_is_refused():

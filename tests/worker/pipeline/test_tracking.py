@@ -107,8 +107,8 @@ def test_beyond_the_limit_the_largest_faces_are_kept_and_the_rest_reported():
 
 
 @pytest.mark.parametrize("length", [1, 3, 4])
-@given(st.lists(st.sets(st.integers(0, 2)), max_size=20))
-def test_each_face_is_scored_once_among_consecutive_faces_of_its_track(length, frames):
+@given(st.lists(st.sets(st.integers(0, 2), min_size=1), max_size=20), st.booleans())
+def test_each_face_is_scored_once_among_consecutive_faces_of_its_track(length, frames, skim):
     architecture = Architecture(backbone="tiny", frames=length, crop=Crop(size=1), core=True)
     triplets, scored = Triplets(), []
     for time, tracks in enumerate([*frames, set()]):
@@ -116,11 +116,12 @@ def test_each_face_is_scored_once_among_consecutive_faces_of_its_track(length, f
             n: Sample(person=n, time_s=time, box=(0, 0, 1, 1), pixels=bytes([n, time, 0]))
             for n in tracks
         }
-        for triplet in triplets.add(samples, architecture):
+        due = triplets.add(samples, architecture, skim)
+        for triplet in [each for one in due for each in (one.passed, one) if each]:
             owners, times, _ = triplet.faces.reshape(length, 3).T.tolist()
             assert len(set(owners)) == 1
             assert set(np.diff(times)) <= {0, 1}
             assert all(times[i] == sample.time_s for i, sample in triplet.fresh.items())
             scored += [(sample.time_s, sample.person) for sample in triplet.fresh.values()]
     assert sorted(scored) == sorted((time, n) for time, tracks in enumerate(frames) for n in tracks)
-    assert not triplets.recent
+    assert not (triplets.recent or triplets.waiting)
