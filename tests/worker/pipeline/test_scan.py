@@ -10,6 +10,7 @@ from typer.testing import CliRunner
 from facesift.schemas.verdict import Decision, Verdict
 from facesift.worker.cli import app
 from facesift.worker.scan import list_files, scan
+from tests import clips
 
 # Records what a process imports and which sockets Python opens in it, or in any fork of it.
 WATCHED = """
@@ -56,7 +57,7 @@ def test_a_bad_file_gets_an_error_and_the_rest_go_on(model, interview, tmp_path,
 
 
 def test_an_unforeseen_failure_costs_one_file(model, interview, monkeypatch):
-    monkeypatch.setattr("facesift.worker.scoring.crop_face", None)
+    monkeypatch.setattr("facesift.worker.scoring.crop_matrix", None)
     verdicts = scan([interview, "missing.mp4"], model=model)
     assert [verdict.error.code for verdict in verdicts] == ["internal", "not_found"]
 
@@ -116,8 +117,9 @@ def test_the_default_model_scores_a_face_alike_compiled_and_eager(interview, mon
     assert [person.score for person in compiled.people] == pytest.approx(expected, abs=0.02)
 
 
-def test_bench_accounts_for_the_video_and_each_stage(model, interview):
-    figures = json.loads(facesift("bench", "--json", "--model", model, interview, interview).stdout)
-    assert (figures["files"], figures["video_s"]) == (2, 12)
-    assert figures["speed"] == pytest.approx(12 / figures["wall_s"])
+def test_bench_accounts_for_the_video_and_each_stage(model, tmp_path):
+    path = clips.write(tmp_path / "a.mp4", clips.portrait(seconds=3, fps=30), 30)
+    figures = json.loads(facesift("bench", "--json", "--model", model, path, path).stdout)
+    assert (figures["files"], figures["video_s"]) == (2, 6)
+    assert figures["speed"] == pytest.approx(6 / figures["wall_s"])
     assert min(figures["stage_ms"].values()) > 0
