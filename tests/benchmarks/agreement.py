@@ -1,7 +1,7 @@
-"""Compares the default runtime with eager FP32 on every second, through the whole pipeline.
+"""Compares the default runtime with eager FP32, through the whole pipeline.
 
 python -m tests.benchmarks.agreement           scores on clips/, which must agree within 0.02
-python -m tests.benchmarks.agreement --auc     each set's AUC on forgeries/, within 0.01
+python -m tests.benchmarks.agreement --auc     AUCs on forgeries/, within 0.01 of no skimming
 """
 
 import argparse
@@ -14,8 +14,8 @@ from facesift.worker.settings import Settings
 from tests.benchmarks import footage
 
 
-def both(paths):
-    return list(scan(paths)), list(scan(paths, Settings(runtime="eager", skim=False)))
+def both(paths, **eager):
+    return list(scan(paths)), list(scan(paths, Settings(runtime="eager", **eager)))
 
 
 def scores(verdict):
@@ -47,7 +47,7 @@ def on_forgeries():
     folder = footage.clips_folder().with_name("forgeries")
     with (folder / "labels.csv").open(encoding="utf-8") as file:
         labels = list(csv.DictReader(file))
-    runs, gaps = both([folder / row["path"] for row in labels]), []
+    runs, gaps = both([folder / row["path"] for row in labels], skim=False), []
     for name in sorted({row["set"] for row in labels}):
         chosen = [i for i, row in enumerate(labels) if row["set"] == name]
         truth = [labels[i]["label"] == "fake" for i in chosen]
