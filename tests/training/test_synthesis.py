@@ -66,7 +66,7 @@ def test_the_loss_wants_real_faces_level_and_each_forgery_above_its_twin():
 
 
 def test_uploading_leaves_no_cue_to_which_clip_is_forged(pairs):
-    pixels = pairs.cast.face(0, mirror=False).pixels
+    pixels = pairs.cast.face(0, mirror=False, reflect=False).pixels
     for seed in range(20):
         real, fake = np.array(upload.uploaded(np.random.default_rng(seed), [[pixels]] * 2, 0.3))
         assert abs(real.mean() - fake.mean()) < 1.5

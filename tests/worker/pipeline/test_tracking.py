@@ -107,7 +107,7 @@ def test_beyond_the_limit_the_largest_faces_are_kept_and_the_rest_reported():
 
 
 @pytest.mark.parametrize("length", [1, 3, 4])
-@given(st.lists(st.sets(st.integers(0, 2), min_size=1), max_size=20), st.booleans())
+@given(st.lists(st.sets(st.integers(0, 2)), max_size=20), st.booleans())
 def test_each_face_is_scored_once_among_consecutive_faces_of_its_track(length, frames, skim):
     architecture = Architecture(backbone="tiny", frames=length, crop=Crop(size=1), core=True)
     triplets, scored = Triplets(), []
