@@ -40,23 +40,15 @@ def limit(path, seconds=math.inf):
         pass
 
 
-def samples(path, seconds=math.inf):
-    slot = -1
-    for time_s, frame in decoded(path, seconds):
-        if int(time_s * FPS) > slot:
-            slot = int(time_s * FPS)
-            yield frame.to_ndarray(format="rgb24")
-
-
-def bursts(path, seconds=math.inf):
-    """Each sample, with the two frames after it."""
+def bursts(path, length, seconds=math.inf):
+    """Each sample, and the frames after it that make up `length`."""
     slot, burst = -1, []
     for time_s, frame in decoded(path, seconds):
         if int(time_s * FPS) > slot:
             slot, burst = int(time_s * FPS), []
-        if len(burst) < motion.BURST:
+        if len(burst) < length:
             burst.append(frame.to_ndarray(format="rgb24"))
-            if len(burst) == motion.BURST:
+            if len(burst) == length:
                 yield burst
 
 
@@ -78,8 +70,7 @@ class Plain:
     @torch.inference_mode()
     def __call__(self, path, seconds=math.inf):
         architecture, crops, logits = self.network.architecture, defaultdict(list), []
-        moments = bursts(path, seconds) if architecture.motion else zip(samples(path, seconds))
-        for image, *followers in moments:
+        for image, *followers in bursts(path, motion.BURST if architecture.motion else 1, seconds):
             # Weak detections are left out, so that a yardstick pays only for real faces.
             faces = [face for face in stock_faces(self.mtcnn, image) if face[1] >= 0.95]
             for place, (box, _, landmarks) in enumerate(faces):

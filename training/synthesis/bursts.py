@@ -27,7 +27,7 @@ from facesift.training.synthesis.canvas import (
 )
 from facesift.training.synthesis.cast import Cast, Portrait, framing
 from facesift.training.synthesis.flicker import FLICKERS
-from facesift.training.synthesis.upload import through_video_codec
+from facesift.training.synthesis.upload import recompressed, through_video_codec
 
 FRAMES = 7
 STARTS = ((0, 1, 1, 2), (2, 3, 3), (4,))
@@ -112,10 +112,7 @@ def _recorded(rng: Generator, frames: list[Pixels]) -> list[Pixels]:
     tint = rng.uniform(0, 0.7)
     frames = [frame + speckle(rng, cells, tint) * grain for frame in frames]
     if rng.random() < 0.5:
-        side = 2 * round(SIDE / 2 * rng.uniform(0.6, 1.2))
-        film = [to_bytes(resize(frame, side)) for frame in frames]
-        film = through_video_codec(rng, film, rng.uniform(0.05, 0.7))
-        frames = [resize(frame.astype(np.float32), SIDE, cv2.INTER_CUBIC) for frame in film]
+        frames = recompressed(rng, frames, rng.uniform(0.6, 1.2), rng.uniform(0.05, 0.7))
     return frames
 
 

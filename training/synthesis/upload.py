@@ -60,10 +60,15 @@ def filmed(rng: Generator, face: Face) -> Face:
         pixels = pixels + smooth_noise(rng, rng.integers(80, SIDE).item(), 3) * rng.uniform(1, 4)
     if rng.random() < 0.45:
         # Forgers start from video, whose codec has already taken the grain out of the skin.
-        side = 2 * round(SIDE / 2 * rng.uniform(0.5, 1.25))
-        frame = through_video_codec(rng, [to_bytes(resize(pixels, side))], rng.uniform(0.3, 1))[0]
-        pixels = resize(frame.astype(np.float32), SIDE, cv2.INTER_CUBIC)
+        (pixels,) = recompressed(rng, [pixels], rng.uniform(0.5, 1.25), rng.uniform(0.3, 1))
     return Face(pixels.clip(0, 255), face.landmarks)
+
+
+def recompressed(rng: Generator, frames: list[Pixels], scale: float, loss: float) -> list[Pixels]:
+    """The canvases after being held as video at `scale` times their side."""
+    side = 2 * round(SIDE / 2 * scale)
+    film = through_video_codec(rng, [to_bytes(resize(frame, side)) for frame in frames], loss)
+    return [resize(frame.astype(np.float32), SIDE, cv2.INTER_CUBIC) for frame in film]
 
 
 def _on_location(rng: Generator, face: Face) -> Pixels:

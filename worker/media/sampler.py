@@ -140,8 +140,8 @@ class Sampler:
         if self._origin is None:
             self._before_origin.append(packet.pts)
             return True
-        slot = self._slot(packet.pts)
         time_s = self._time_s(packet.pts)
+        slot = self._slot_at(time_s)
         if slot <= self._last_slot or slot < self._start_slot:
             return self._sample_s < time_s <= self._sample_s + self._reach_s
         self._awaited[slot] = min(packet.pts, self._awaited.get(slot, packet.pts))
