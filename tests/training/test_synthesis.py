@@ -8,11 +8,11 @@ from facesift.models.motion import ZERO
 from facesift.models.weights import load_weights
 from facesift.schemas.manifest import Crop
 from facesift.training import prepared
-from facesift.training.synthesis import masks, upload
+from facesift.training.synthesis import masks
 from facesift.training.synthesis.bursts import Bursts
 from facesift.training.synthesis.canvas import SIDE, TEMPLATE, align
 from facesift.training.synthesis.donors import likeness
-from facesift.training.synthesis.forge import TRACES, Forger
+from facesift.training.synthesis.forge import TRACES, Forger, Trace
 from facesift.training.synthesis.objectives import REAL_LOGIT, anchored
 from facesift.training.synthesis.pairs import Pairs
 from tests.training.data import run, write_prepared
@@ -65,11 +65,18 @@ def test_the_loss_wants_real_faces_level_and_each_forgery_above_its_twin():
     assert anchored(level) < anchored(level - torch.tensor([0, 3, 0, 3]))
 
 
-def test_uploading_leaves_no_cue_to_which_clip_is_forged(pairs):
-    pixels = pairs.cast.face(0, mirror=False, reflect=False).pixels
-    for seed in range(20):
-        real, fake = np.array(upload.uploaded(np.random.default_rng(seed), [[pixels]] * 2, 0.3))
-        assert abs(real.mean() - fake.mean()) < 1.5
+def test_nothing_but_the_forgery_tells_a_pair_apart(pairs, monkeypatch):
+    everywhere = np.ones((SIDE, SIDE), np.float32)
+    monkeypatch.setattr(Trace, "forge", lambda _, forger: (forger.face.pixels, everywhere))
+    for index in range(30):
+        assert torch.equal(*pairs[index]["faces"])
+
+
+def test_nothing_but_the_flicker_tells_two_bursts_apart(pairs, monkeypatch):
+    monkeypatch.setattr("facesift.training.synthesis.bursts.mix", lambda base, *_: base)
+    bursts = Bursts(pairs.cast.portraits, pairs.crop, takes=8, seed=1)
+    for index in range(12):
+        assert torch.equal(*bursts[index]["residues"])
 
 
 def test_the_default_recipes_add_cdnet_and_leave_core_as_it_was(reals, tmp_path):

@@ -75,7 +75,8 @@ class Bursts(Dataset[dict[str, Tensor]]):
             mix(frame, over, displace(mask, flow).clip(0, 1))
             for frame, over, flow in zip(real, drawn, flows, strict=True)
         ]
-        clips = _compressed(rng, self._edited(rng, [real, fake]), damage)
+        edited, seed = self._edited(rng, [real, fake]), rng.integers(2**63)
+        clips = [_compressed(default_rng(seed), clip, damage) for clip in edited]
         side, size, bursts = len(clips[0][0]), self.crop.size, []
         for starts in STARTS:
             start, matrix = rng.choice(starts), framing(rng, self.crop, face, side)
@@ -116,10 +117,7 @@ def _recorded(rng: Generator, frames: list[Pixels]) -> list[Pixels]:
     return frames
 
 
-def _compressed(rng: Generator, clips: list[list[Pixels]], damage: float) -> list[list[Image]]:
-    """Both clips, side by side, through one rescaling and one pass of a codec."""
+def _compressed(rng: Generator, clip: list[Pixels], damage: float) -> list[Image]:
     side = 16 * round(SIDE / 16 * 0.35**damage)
-    moments = zip(*clips, strict=True)
-    film = [np.hstack([to_bytes(resize(frame, side)) for frame in moment]) for moment in moments]
-    film = through_video_codec(rng, film, rng.beta(1.2, 2.8))
-    return [[frame[:, start : start + side] for frame in film] for start in (0, side)]
+    film = [to_bytes(resize(frame, side)) for frame in clip]
+    return through_video_codec(rng, film, rng.beta(1.2, 2.8))

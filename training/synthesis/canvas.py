@@ -100,13 +100,16 @@ def displace(pixels: Pixels, flow: Pixels) -> Pixels:
     return cv2.remap(pixels, places, None, cv2.INTER_CUBIC, borderMode=cv2.BORDER_REFLECT)
 
 
-def spoken(rng: Generator, face: Face) -> Face:
-    """The face with its jaw a little more open or closed, and its lips wider or narrower."""
-    offset = (GRID - face.landmarks[3:].mean(axis=0)) / (0.46 * EYE_GAP, 0.54 * EYE_GAP)
+def speech(rng: Generator, landmarks: Floats) -> Pixels:
+    """A flow that opens or closes the jaw a little, and makes the lips wider or narrower."""
+    offset = (GRID - landmarks[3:].mean(axis=0)) / (0.46 * EYE_GAP, 0.54 * EYE_GAP)
     near = np.exp(-(offset**2).sum(axis=2) / 2)
     across, down = offset[..., 0] * near, np.tanh(offset[..., 1] * 6 + 0.3) * near
-    flow = np.dstack([across, down]) * rng.normal(0, (3.2, 2))
-    return Face(displace(face.pixels, flow), face.landmarks)
+    return np.dstack([across, down]) * rng.normal(0, (3.2, 2))
+
+
+def spoken(rng: Generator, face: Face) -> Face:
+    return Face(displace(face.pixels, speech(rng, face.landmarks)), face.landmarks)
 
 
 def smooth_noise(rng: Generator, cells: int, channels: int) -> Pixels:

@@ -27,6 +27,8 @@ from facesift.training.synthesis.masks import obstacle
 
 # A forgery that changes its region by fewer grey levels than this would only be a wrong label.
 LEAST_CHANGE = 1.5
+DAMAGE = (0.4, 2.2)
+"""The beta distribution of how far an upload is shrunk."""
 OBSTRUCTED = 0.04
 MASK_SIDE = 48
 
@@ -50,7 +52,7 @@ class Pairs(Dataset[dict[str, Tensor]]):
             if (change * mask).sum() > LEAST_CHANGE * mask.sum():
                 break
         # Good footage gets good forgeries. Otherwise sharpness itself would count as proof.
-        damage = rng.beta(0.4, 2.2)
+        damage = rng.beta(*DAMAGE)
         strength = float(min(1, rng.uniform(0.35, 1.1) + damage))
         clips[1] = [real + (fake - real) * strength for real, fake in zip(*clips, strict=True)]
         if rng.random() < OBSTRUCTED:
@@ -59,7 +61,8 @@ class Pairs(Dataset[dict[str, Tensor]]):
             clips = [[mix(frame, thing, outline) for frame in clip] for clip in clips]
         views, masks = [], []
         for _ in range(self.views):
-            versions = upload.uploaded(rng, clips, damage)
+            seed = rng.integers(2**63)
+            versions = [upload.uploaded(default_rng(seed), clip, face, damage) for clip in clips]
             side = len(versions[0][0])
             matrices = [framing(rng, self.crop, face, side) for _ in range(self.frames)]
             size = self.crop.size

@@ -20,15 +20,21 @@ from facesift.training.synthesis.canvas import (
     Face,
     Pixels,
     blur,
+    displace,
     grey,
+    log_uniform,
     mix,
     resize,
     sharpen,
     smooth_noise,
     smooth_skin,
+    speech,
     spoken,
     to_bytes,
 )
+
+VIDEO, MOVING = 0.75, 0.55
+"""The shares of uploads that are held as video, and as video in which the head has just moved."""
 
 
 def filmed(rng: Generator, face: Face) -> Face:
@@ -84,23 +90,35 @@ def _on_location(rng: Generator, face: Face) -> Pixels:
     return mix(scenery, head, masks.head(rng, face.landmarks))
 
 
-def uploaded(rng: Generator, clips: Sequence[Sequence[Pixels]], damage: float) -> list[list[Image]]:
-    """Each clip after the same edit, rescale and compression; `damage` runs from 0 to 1."""
-    # Stacked, the frames share each random choice.
-    frames, side = len(clips[0]), 2 * round(SIDE / 2 * 0.3**damage)
-    stack = _edited(rng, np.vstack([resize(frame, side) for clip in clips for frame in clip]))
-    pictures = to_bytes(stack).reshape(len(clips), frames, side, side, 3)
-    # Side by side, the clips share one pass through the codec.
-    film = [np.hstack(list(moment)) for moment in pictures.swapaxes(0, 1)]
-    kind = rng.random()
-    if kind < 0.6:
-        loss = rng.beta(1.2, 2) if rng.random() < 0.75 else rng.uniform(0.65, 1.1)
-        film = through_video_codec(rng, film, loss)
-    elif kind < 0.75:
+def uploaded(rng: Generator, clip: Sequence[Pixels], face: Face, damage: float) -> list[Image]:
+    """The clip after an edit, a rescale and compression; `damage` runs from 0 to 1.
+
+    A real clip and its forgery each come here alone, with equal generators. Laid side by side, they
+    could be told apart by their edges and by where the codec's blocks fall.
+    """
+    kind, lead = rng.random(), []
+    if kind < MOVING:
+        # A codec keeps what stands still and smears what moves, above all the mouth.
+        step = _stirring(rng, face)
+        lead = [displace(clip[0], step * back) for back in (2, 1)]
+    side = 2 * round(SIDE / 2 * 0.3**damage)
+    stack = _edited(rng, np.vstack([resize(frame, side) for frame in (*lead, *clip)]))
+    film = list(to_bytes(stack).reshape(-1, side, side, 3))
+    if kind < VIDEO:
+        loss = rng.beta(1.2, 2) if rng.random() < 0.7 else rng.uniform(0.65, 1.1)
+        film = through_video_codec(rng, film, loss, rng.uniform(1.4, 3.5) if lead else 1.4)
+    elif kind < VIDEO + 0.1:
         quality = [cv2.IMWRITE_JPEG_QUALITY, rng.integers(55, 96).item()]
         coded = (cv2.imencode(".jpg", frame, quality)[1] for frame in film)
         film = [np.asarray(cv2.imdecode(data, cv2.IMREAD_COLOR), np.uint8) for data in coded]
-    return [[frame[:, i * side : (i + 1) * side] for frame in film] for i in range(len(clips))]
+    return film[len(lead) :]
+
+
+def _stirring(rng: Generator, face: Face) -> Pixels:
+    """The flow from one frame to the next, of someone who speaks before a steady camera."""
+    sway = (rng.normal(0, 1, 2) + smooth_noise(rng, 4, 2) * 0.4) * log_uniform(rng, 0.3, 2.5)
+    head = masks.head(rng, face.landmarks)[..., None]
+    return sway * head + speech(rng, face.landmarks) * rng.uniform(0, 1)
 
 
 def _edited(rng: Generator, stack: Pixels) -> Pixels:
@@ -143,10 +161,16 @@ def _grade(rng: Generator) -> Floats:
     return np.column_stack([matrix, np.full(3, rng.uniform(-12, 20))])
 
 
-def through_video_codec(rng: Generator, film: list[Image], loss: float) -> list[Image]:
-    """`loss` runs from 0, invisible, to 1, a heavily compressed upload."""
+def through_video_codec(
+    rng: Generator, film: list[Image], loss: float, keyframe: float = 1.4
+) -> list[Image]:
+    """`loss` runs from 0, invisible, to 1, a heavily compressed upload.
+
+    H.264 quantises the first frame `keyframe` times as finely as the rest.
+    """
     if rng.random() < 0.88:
-        names, options = ("libx264", "h264"), {"preset": "veryfast", "qp": round(18 + 22 * loss)}
+        names = ("libx264", "h264")
+        options = {"preset": "veryfast", "qp": round(18 + 22 * loss), "i_qfactor": 1 / keyframe}
     else:
         level = round(15 + 40 * loss)
         names = ("libvpx-vp9", "vp9")
