@@ -1,3 +1,5 @@
+from types import SimpleNamespace
+
 import numpy as np
 import pytest
 import torch
@@ -11,9 +13,10 @@ from facesift.training import prepared
 from facesift.training.synthesis import masks
 from facesift.training.synthesis.bursts import Bursts
 from facesift.training.synthesis.canvas import SIDE, TEMPLATE, align
+from facesift.training.synthesis.cast import Cast
 from facesift.training.synthesis.donors import likeness
 from facesift.training.synthesis.forge import TRACES, Forger, Trace
-from facesift.training.synthesis.objectives import REAL_LOGIT, anchored
+from facesift.training.synthesis.objectives import cautious
 from facesift.training.synthesis.pairs import Pairs
 from tests.training.data import run, write_prepared
 
@@ -59,10 +62,18 @@ def test_a_face_is_most_alike_itself_in_another_light():
     assert own @ likeness(dim) > 0.9 > 0.6 > own @ likeness(hopper)
 
 
-def test_the_loss_wants_real_faces_level_and_each_forgery_above_its_twin():
-    level = torch.tensor([0.0, 6, 0, 6]) + REAL_LOGIT
-    assert anchored(level) < anchored(level + torch.tensor([2, 2, -2, -2]))
-    assert anchored(level) < anchored(level - torch.tensor([0, 3, 0, 3]))
+def test_accusing_a_real_face_costs_more_than_missing_a_forgery():
+    right, missed, accused = map(cautious, torch.tensor([[-4.0, 4], [-4, -4], [4, 4]]))
+    assert right < missed < accused / 2
+
+
+def test_a_face_turned_aside_is_drawn_less_often(pairs):
+    frontal = pairs.cast.portraits[0]
+    landmarks = frontal.landmarks.copy()
+    landmarks[2, 0] += (landmarks[1, 0] - landmarks[0, 0]) * 0.6
+    turned = SimpleNamespace(landmarks=landmarks, read=frontal.read)
+    chances = np.diff(Cast([frontal, turned] * 20).chances, prepend=0)
+    assert 0 < chances[1::2].max() < chances[::2].max() / 4
 
 
 def test_nothing_but_the_forgery_tells_a_pair_apart(pairs, monkeypatch):

@@ -32,6 +32,11 @@ def alignment(landmarks: Floats) -> Floats:
     return similarity(landmarks, np.array(TEMPLATE) * SIDE)
 
 
+def turn(landmarks: Floats) -> float:
+    """How far the nose of an aligned face lies right of its middle, in gaps between the eyes."""
+    return float(landmarks[2, 0] - landmarks[[0, 1, 3, 4], 0].mean()) / EYE_GAP
+
+
 def moved(points: Floats, matrix: Floats) -> Floats:
     return points @ matrix[:, :2].T + matrix[:, 2]
 

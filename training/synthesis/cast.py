@@ -20,6 +20,7 @@ from facesift.training.synthesis.canvas import (
     log_uniform,
     relit,
     softened,
+    turn,
 )
 from facesift.training.synthesis.donors import likeness
 
@@ -30,6 +31,8 @@ MARGIN_WEIGHT = 2
 """How much oftener a face is drawn if its picture fills the canvas. FairFace's do not."""
 REFLECTED = 0.75
 """Of those that do not, the share continued by reflection. The rest are padded as in serving."""
+FRONTAL, PROFILE_WEIGHT = 0.25, 0.1
+"""Videos show more frontal faces than snapshots do, so a face turned further is drawn less."""
 
 
 class Portrait(Protocol):
@@ -39,20 +42,21 @@ class Portrait(Protocol):
     def read(self) -> Image: ...
 
 
-def _survey(portrait: Portrait) -> tuple[float, Pixels, bool]:
-    """A face's detail, its likeness, and whether its picture has room for the whole canvas."""
+def _survey(portrait: Portrait) -> tuple[float, Pixels, float]:
+    """A face's detail, its likeness, and the weight that its margin and its pose give it."""
     picture, landmarks = portrait.read(), portrait.landmarks
-    pixels = align(picture, landmarks).pixels
+    face = align(picture, landmarks)
     roomy = min(picture.shape[:2]) * np.hypot(*alignment(landmarks)[0, :2]) >= SIDE
-    return detail(pixels), likeness(pixels), bool(roomy)
+    pose = PROFILE_WEIGHT + np.exp(-((turn(face.landmarks) / FRONTAL) ** 2))
+    return detail(face.pixels), likeness(face.pixels), pose * (MARGIN_WEIGHT if roomy else 1)
 
 
 class Cast:
     def __init__(self, portraits: Sequence[Portrait]) -> None:
         self.portraits = portraits
-        details, looks, roomy = zip(*map(_survey, portraits), strict=True)
+        details, looks, fitness = zip(*map(_survey, portraits), strict=True)
         rank = (np.argsort(np.argsort(details)) + 1) / len(details)
-        weights = rank**SHARP_BIAS * np.where(roomy, MARGIN_WEIGHT, 1)
+        weights = rank**SHARP_BIAS * fitness
         self.chances = np.cumsum(weights) / np.sum(weights)
         self.sharp = np.flatnonzero(rank > 0.6)
         self.looks = np.array(looks)

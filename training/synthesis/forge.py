@@ -127,19 +127,19 @@ class Trace:
 
 
 TRACES = (
-    Trace(Forger.shifted, masks.face, 0.11),
+    Trace(Forger.shifted, masks.face, 0.10),
     Trace(Forger.misshapen, masks.head, 0.02),
-    Trace(Forger.soft, masks.face, 0.11),
-    Trace(Forger.smooth, masks.face, 0.08),
-    Trace(Forger.flat, masks.face, 0.03),
+    Trace(Forger.soft, masks.face, 0.10),
+    Trace(Forger.smooth, masks.face, 0.07),
+    Trace(Forger.flat, masks.face, 0.02),
     Trace(Forger.harsh, masks.face, 0.04),
-    Trace(Forger.pasted, masks.face, 0.12),
-    Trace(Forger.swapped, masks.face, 0.10),
+    Trace(Forger.pasted, masks.face, 0.10),
+    Trace(Forger.swapped, masks.face, 0.09),
     Trace(Forger.swapped, masks.features, 0.02),
-    Trace(Forger.ghosted, masks.face, 0.07),
-    Trace(Forger.tinted, masks.face, 0.08),
-    Trace(Forger.restored, masks.face, 0.09),
-    Trace(Forger.mumbled, masks.mouth, 0.09),
-    Trace(Forger.dubbed, masks.mouth, 0.04),
+    Trace(Forger.ghosted, masks.face, 0.06),
+    Trace(Forger.tinted, masks.face, 0.07),
+    Trace(Forger.restored, masks.face, 0.08),
+    Trace(Forger.mumbled, masks.mouth, 0.16),
+    Trace(Forger.dubbed, masks.mouth, 0.07),
 )
 """In the order of CORE's outputs, after the first, which is real."""

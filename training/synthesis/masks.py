@@ -7,7 +7,7 @@ import numpy as np
 from numpy.random import Generator
 
 from facesift.models.crop import Floats
-from facesift.training.synthesis.canvas import EYE_GAP, SIDE, Pixels, blur, log_uniform
+from facesift.training.synthesis.canvas import EYE_GAP, SIDE, Pixels, blur, log_uniform, turn
 
 Region = Callable[[Generator, Floats], Pixels]
 
@@ -30,11 +30,11 @@ def _oval(rng: Generator, centre: Floats, width: float, height: float) -> Floats
 
 def face(rng: Generator, landmarks: Floats) -> Pixels:
     """From the inner features alone up to the whole face, or the box around it."""
-    left_eye, right_eye, nose, left_lip, right_lip = landmarks
+    left_eye, right_eye, _, left_lip, right_lip = landmarks
     # A turned head shows much cheek on one side and almost none on the other.
-    turn = float(np.clip((nose[0] - landmarks[[0, 1, 3, 4], 0].mean()) / EYE_GAP, -0.35, 0.35))
+    turned = float(np.clip(turn(landmarks), -0.35, 0.35))
     reach = rng.uniform(0.28, 0.65)
-    left, right = (max(0.1, reach + side * turn) * EYE_GAP for side in (1, -1))
+    left, right = (max(0.1, reach + side * turned) * EYE_GAP for side in (1, -1))
     brow, chin = rng.uniform(0.2, 0.8) * EYE_GAP, rng.uniform(0.3, 0.8) * EYE_GAP
     if rng.random() < 0.2:
         more = rng.uniform(0, 0.25) * EYE_GAP

@@ -14,21 +14,20 @@ from facesift.training import losses
 from facesift.training.recipe import Batch, Objective
 from facesift.training.stages import Staged
 
-TRACE_WEIGHT, PATCH_WEIGHT, ANCHOR_WEIGHT = 0.12, 0.15, 0.07
-REAL_LOGIT, MARGIN = -2.5, 2.0
+TRACE_WEIGHT, PATCH_WEIGHT = 0.12, 0.15
+REAL_WEIGHT, FAKE_WEIGHT = 1.5, 0.7
 LAYER_DECAY = 0.85
 """Each block of the trunk learns at this share of the rate of the block after it."""
 
 
-def anchored(logits: Tensor) -> Tensor:
-    """For [real, fake, real, ...]: each forgery above its twin, and all real faces level.
+def cautious(logits: Tensor) -> Tensor:
+    """A soft cross-entropy for [real, fake, real, ...], in which accusing a real face costs most.
 
-    Cross-entropy scores a blurred real face above a sharp one, since it could hide more. That
-    accuses poor footage, and lets good forgeries through.
+    Many forgeries do not survive their upload. At equal costs, poor real footage pays for them.
     """
-    real, fake = logits[::2], logits[1::2]
-    above = 0.7 * functional.softplus((MARGIN + real - fake) / 2)
-    return (above + ANCHOR_WEIGHT * (real - REAL_LOGIT).square()).mean()
+    accused = functional.softplus((1 + logits[::2]) / 2)
+    missed = functional.softplus(-logits[1::2] / 2)
+    return (REAL_WEIGHT * accused + FAKE_WEIGHT * missed).mean()
 
 
 class CoreOnPairs(Objective):
@@ -68,7 +67,7 @@ class CoreOnPairs(Objective):
         logits = self.core.classifier(vectors).float()
         located = self.locator(tokens)[..., 0].float()
         terms = {
-            "core": anchored(fake_logit(logits)),
+            "core": cautious(fake_logit(logits)),
             "trace": TRACE_WEIGHT
             * functional.cross_entropy(logits[forged, 1:], traces[forged] - 1),
             "patches": PATCH_WEIGHT * functional.binary_cross_entropy_with_logits(located, masks),
@@ -111,7 +110,7 @@ class CdNetOnPairs(Objective):
     def forward(self, batch: Batch) -> dict[str, Tensor]:
         network, faces = self.network, batch["faces"][:, :, 0].flatten(0, 1)
         logits = fake_logit(self.cdnet(network.normalise(faces), network.shared(faces)).float())
-        return {"cdnet": anchored(logits)}
+        return {"cdnet": cautious(logits)}
 
     def parameter_groups(self) -> list[dict[str, Any]]:
         return self.recipe.stages(self.network)
