@@ -8,9 +8,12 @@ import pytest
 import torch
 from typer.testing import CliRunner
 
-from facesift.models.bundle import Bundle
+from facesift.models.bundle import Bundle, save_bundle
+from facesift.models.network import Network
 from facesift.models.runtime import EngineError, Graph
+from facesift.schemas.manifest import CdNetSpec, Manifest
 from facesift.training import compiling
+from facesift.training.recipes import TINY
 from facesift.worker.cli import app as facesift
 from tests import clips
 from tests.benchmarks.tensorrt_graphs import build_engine, build_half
@@ -77,6 +80,21 @@ def test_a_paper_recipe_overfits_compiles_and_serves(source, data, out, recipe, 
 
 def test_tensorrt_builds_the_default_model_in_fp16(tmp_path):
     assert build_half(Bundle.open().manifest.architecture, tmp_path) > 0
+
+
+def test_a_motion_stream_compiles_to_a_file_of_its_own(tmp_path):
+    moving = CdNetSpec(motion=12)
+    architecture = TINY.architecture.model_copy(update={"cdnet": moving})
+    manifest = Manifest(
+        format_version=2,
+        name="moving",
+        version="1",
+        architecture=architecture,
+        provenance=Bundle.open().manifest.provenance,
+    )
+    save_bundle(tmp_path, manifest, Network(architecture))
+    assert "engine (motion)" in run("compile", tmp_path).output
+    assert build_engine(tmp_path / "motion.onnx") > 0
 
 
 def test_an_onnx_file_takes_any_batch_and_one_that_differs_is_refused(tmp_path):
