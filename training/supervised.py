@@ -20,6 +20,7 @@ from facesift.training.prepared import FAKE, REAL, Track
 from facesift.training.recipe import Batch, Objective, sample_rng
 from facesift.training.stages import Staged
 from facesift.training.synthesis.canvas import TEMPLATE
+from facesift.training.synthesis.cast import Cast
 from facesift.training.synthesis.pairs import Pairs
 
 log = logging.getLogger(__name__)
@@ -90,7 +91,7 @@ class LabelledClips(Dataset[Batch]):
         if not self.tracks[FAKE]:
             faces = [face for track in tracks for face in track.faces]
             crop, frames = recipe.architecture.crop, recipe.clip_frames
-            self.synthesis = Pairs(faces, crop, frames, views=1, seed=recipe.seed)
+            self.synthesis = Pairs(Cast(faces), crop, frames, views=1, seed=recipe.seed)
 
     def _weight(self, track: Track) -> int:
         return 1 if self.recipe.balance else len(track.faces)

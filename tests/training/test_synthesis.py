@@ -3,6 +3,7 @@ from types import SimpleNamespace
 import numpy as np
 import pytest
 import torch
+from diffusers import AutoencoderKL
 
 from deploy.samples import LANDMARKS, picture
 from facesift.models.bundle import WEIGHTS, Bundle
@@ -18,10 +19,12 @@ from facesift.training.synthesis.donors import likeness
 from facesift.training.synthesis.forge import TRACES, Forger, Trace
 from facesift.training.synthesis.objectives import cautious
 from facesift.training.synthesis.pairs import Pairs
+from facesift.training.synthesis.redraws import BOX, Autoencoder, Redraws
 from tests.training.data import run, write_prepared
 
 SMALL = ("--set", "architecture.blocks=2", "--set", "architecture.crop.size=56")
 QUICK = ("--set", "batch_size=4", "--set", "workers=0", "--max-steps", 2, "--no-pretrained")
+OFFLINE = ("--set", "autoencoder=false")
 
 
 @pytest.fixture(scope="module")
@@ -30,9 +33,22 @@ def reals(tmp_path_factory):
 
 
 @pytest.fixture(scope="module")
-def pairs(reals):
+def autoencoder(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("autoencoder")
+    torch.manual_seed(0)
+    network = AutoencoderKL(
+        block_out_channels=(8,), norm_num_groups=2, mid_block_add_attention=False
+    )
+    network.save_pretrained(folder)
+    return folder
+
+
+@pytest.fixture(scope="module")
+def pairs(reals, autoencoder):
     faces = [face for track in prepared.load(reals) for face in track.faces]
-    return Pairs(faces, Crop(size=56, template=TEMPLATE), frames=3, views=2, seed=1)
+    cast = Cast(faces)
+    redraws = Redraws(cast, Autoencoder(autoencoder), count=4)
+    return Pairs(cast, Crop(size=56, template=TEMPLATE), frames=3, views=2, seed=1, redraws=redraws)
 
 
 def test_a_sample_depends_only_on_its_index(pairs):
@@ -55,6 +71,34 @@ def test_a_forgery_differs_from_its_twin_inside_the_mask_alone(pairs, trace, see
         assert mask[: SIDE // 4].max() < 0.01
 
 
+def test_a_redraw_depends_only_on_its_generator_and_leaves_the_surroundings_alone(pairs):
+    fresh = Redraws(pairs.cast, pairs.redraws.autoencoder, pairs.redraws.count)
+    for seed in range(8):
+        (face, redrawn), (_, again) = (
+            each.draw(np.random.default_rng(seed)) for each in (pairs.redraws, fresh)
+        )
+        assert np.array_equal(redrawn, again)
+        change = np.abs(redrawn - face.pixels)
+        assert change[BOX].mean() > 2 and change.sum() == change[BOX].sum()
+        assert face.landmarks[0, 0] < face.landmarks[1, 0]
+
+
+def test_without_an_autoencoder_no_forgery_is_redrawn(pairs):
+    def drawn(source):
+        return {TRACES[source[index]["labels"][1] - 1].alter for index in range(20)}
+
+    plain = Pairs(pairs.cast, pairs.crop, frames=1, views=1, seed=1)
+    assert Forger.redrawn in drawn(pairs) - drawn(plain)
+
+
+def test_a_missing_autoencoder_is_named_with_the_way_out(reals, tmp_path):
+    missing = ("--set", f"autoencoder={tmp_path}")
+    result = run(
+        "fit", "open-core", reals, "--out", tmp_path / "core", *SMALL, *QUICK, *missing, status=2
+    )
+    assert "set autoencoder" in " ".join(result.output.split())
+
+
 def test_a_face_is_most_alike_itself_in_another_light():
     astronaut, hopper = (align(picture(who)[0], LANDMARKS[who]).pixels for who in LANDMARKS)
     dim = astronaut * np.linspace(0.4, 0.9, SIDE, dtype=np.float32)[:, None]
@@ -67,7 +111,8 @@ def test_accusing_a_real_face_costs_more_than_missing_a_forgery():
     assert right < missed < accused / 2
 
 
-def test_a_face_turned_aside_is_drawn_less_often(pairs):
+def test_a_face_turned_aside_is_drawn_less_often(pairs, monkeypatch):
+    monkeypatch.setattr("facesift.training.synthesis.cast.SHARP_BIAS", 0)
     frontal = pairs.cast.portraits[0]
     landmarks = frontal.landmarks.copy()
     landmarks[2, 0] += (landmarks[1, 0] - landmarks[0, 0]) * 0.6
@@ -90,11 +135,12 @@ def test_nothing_but_the_flicker_tells_two_bursts_apart(pairs, monkeypatch):
         assert torch.equal(*bursts[index]["residues"])
 
 
-def test_the_default_recipes_add_cdnet_and_leave_core_as_it_was(reals, tmp_path):
+def test_the_default_recipes_add_cdnet_and_leave_core_as_it_was(reals, autoencoder, tmp_path):
     core, both = tmp_path / "core", tmp_path / "both"
-    run("fit", "open-core", reals, "--out", core, *SMALL, *QUICK)
-    exact = ("--set", "compact=false")
-    run("fit", "open-cdnet", reals, "--out", both, "--init", core, *QUICK, *exact)
+    redrawing, exact = ("--set", f"autoencoder={autoencoder}"), ("--set", "compact=false")
+    run("fit", "open-core", reals, "--out", core, *SMALL, *QUICK, *redrawing)
+    run("fit", "open-cdnet", reals, "--out", both, "--init", core, *QUICK, *exact, *redrawing)
+    assert str(autoencoder.parent) not in (both / "manifest.json").read_text()
     faces = torch.randint(256, (1, 3, 56, 56, 3), dtype=torch.uint8)
     before, after = (Bundle.open(path).network()(faces) for path in (core, both))
     assert after.shape == (1, 3, 2)
@@ -104,8 +150,8 @@ def test_the_default_recipes_add_cdnet_and_leave_core_as_it_was(reals, tmp_path)
 def test_the_motion_stream_is_added_and_fine_tuned_around(reals, toy, tmp_path):
     core, both, moving, tuned = (tmp_path / name for name in ("core", "both", "moving", "tuned"))
     exact = ("--set", "compact=false")
-    run("fit", "open-core", reals, "--out", core, *SMALL, *QUICK)
-    run("fit", "open-cdnet", reals, "--out", both, "--init", core, *QUICK, *exact)
+    run("fit", "open-core", reals, "--out", core, *SMALL, *QUICK, *OFFLINE)
+    run("fit", "open-cdnet", reals, "--out", both, "--init", core, *QUICK, *exact, *OFFLINE)
     run("fit", "open-motion", reals, "--out", moving, "--init", both, *QUICK, *exact)
     run("fit", "finetune", toy, "--out", tuned, "--init", moving, *QUICK)
     before, after, last = (load_weights(path / WEIGHTS) for path in (both, moving, tuned))

@@ -41,11 +41,15 @@ def moved(points: Floats, matrix: Floats) -> Floats:
     return points @ matrix[:, :2].T + matrix[:, 2]
 
 
+def mirrored(landmarks: Floats, width: int) -> Floats:
+    return (landmarks * (-1, 1) + (width - 1, 0))[[1, 0, 2, 4, 3]]
+
+
 def align(picture: Image, landmarks: Floats, mirror: bool = False, reflect: bool = False) -> Face:
     """With `reflect`, a picture without enough margin is continued by its reflection."""
     if mirror:
         picture = np.asarray(cv2.flip(picture, 1), np.uint8)
-        landmarks = (landmarks * (-1, 1) + (picture.shape[1] - 1, 0))[[1, 0, 2, 4, 3]]
+        landmarks = mirrored(landmarks, picture.shape[1])
     matrix = alignment(landmarks)
     border = cv2.BORDER_REFLECT if reflect else cv2.BORDER_REPLICATE
     return Face(warp(picture, matrix, SIDE, border).astype(np.float32), moved(landmarks, matrix))

@@ -110,6 +110,10 @@ class Forger:
         others = relit((self._donor() + self._donor()) / 2, own, self.rng.uniform(5, 10))
         return own + (others - own) * float(self.rng.uniform(0.5, 1))
 
+    def redrawn(self) -> Pixels:
+        """By a generative network. Here the donor is this same face, as `Redraws` gives it."""
+        return self.find_donor().pixels
+
     def _donor(self) -> Pixels:
         return fitted(self.rng, self.find_donor(), self.face)
 
@@ -118,7 +122,8 @@ class Forger:
 class Trace:
     alter: Callable[[Forger], Pixels]
     region: masks.Region
-    share: float
+    weight: int
+    """How often it is drawn, beside the others."""
 
     def forge(self, forger: Forger) -> tuple[Pixels, Pixels]:
         """The forged face, and the mask of what was replaced."""
@@ -127,19 +132,21 @@ class Trace:
 
 
 TRACES = (
-    Trace(Forger.shifted, masks.face, 0.10),
-    Trace(Forger.misshapen, masks.head, 0.02),
-    Trace(Forger.soft, masks.face, 0.10),
-    Trace(Forger.smooth, masks.face, 0.07),
-    Trace(Forger.flat, masks.face, 0.02),
-    Trace(Forger.harsh, masks.face, 0.04),
-    Trace(Forger.pasted, masks.face, 0.10),
-    Trace(Forger.swapped, masks.face, 0.09),
-    Trace(Forger.swapped, masks.features, 0.02),
-    Trace(Forger.ghosted, masks.face, 0.06),
-    Trace(Forger.tinted, masks.face, 0.07),
-    Trace(Forger.restored, masks.face, 0.08),
-    Trace(Forger.mumbled, masks.mouth, 0.16),
-    Trace(Forger.dubbed, masks.mouth, 0.07),
+    Trace(Forger.shifted, masks.face, 10),
+    Trace(Forger.misshapen, masks.head, 2),
+    Trace(Forger.soft, masks.face, 10),
+    Trace(Forger.smooth, masks.face, 7),
+    Trace(Forger.flat, masks.face, 2),
+    Trace(Forger.harsh, masks.face, 4),
+    Trace(Forger.pasted, masks.face, 10),
+    Trace(Forger.swapped, masks.face, 9),
+    Trace(Forger.swapped, masks.features, 2),
+    Trace(Forger.ghosted, masks.face, 6),
+    Trace(Forger.tinted, masks.face, 7),
+    Trace(Forger.restored, masks.face, 8),
+    Trace(Forger.mumbled, masks.mouth, 16),
+    Trace(Forger.dubbed, masks.mouth, 7),
+    Trace(Forger.redrawn, masks.face, 25),
+    Trace(Forger.redrawn, masks.mouth, 6),
 )
 """In the order of CORE's outputs, after the first, which is real."""

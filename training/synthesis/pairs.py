@@ -1,6 +1,7 @@
 """An endless supply of real clips, each with a forgery of itself."""
 
-from collections.abc import Sequence
+from collections.abc import Callable
+from functools import partial
 
 import cv2
 import numpy as np
@@ -21,9 +22,10 @@ from facesift.training.synthesis.canvas import (
     resize,
     smooth_noise,
 )
-from facesift.training.synthesis.cast import Cast, Portrait, framing
+from facesift.training.synthesis.cast import Cast, framing
 from facesift.training.synthesis.forge import TRACES, Forger, Trace
 from facesift.training.synthesis.masks import obstacle
+from facesift.training.synthesis.redraws import Redraws
 
 # A forgery that changes its region by fewer grey levels than this would only be a wrong label.
 LEAST_CHANGE = 1.5
@@ -34,18 +36,26 @@ MASK_SIDE = 48
 
 
 class Pairs(Dataset[dict[str, Tensor]]):
-    """Item `i` depends only on the seed and `i`."""
+    """Item `i` depends only on the seed and `i`. Without `redraws`, their traces are left out."""
 
     def __init__(
-        self, portraits: Sequence[Portrait], crop: Crop, frames: int, views: int, seed: int
+        self,
+        cast: Cast,
+        crop: Crop,
+        frames: int,
+        views: int,
+        seed: int,
+        redraws: Redraws | None = None,
     ) -> None:
-        self.cast, self.crop, self.seed = Cast(portraits), crop, seed
+        self.cast, self.crop, self.seed, self.redraws = cast, crop, seed, redraws
         self.frames, self.views = frames, views
+        weights = [t.weight if redraws or t.alter is not Forger.redrawn else 0 for t in TRACES]
+        self.chances = np.divide(weights, sum(weights))
 
     def __getitem__(self, index: int) -> dict[str, Tensor]:
         """Real first, then fake: `faces` [2, views, frames, size, size, 3], `masks`, `labels`."""
         rng = sample_rng(self.seed, index)
-        kind = int(rng.choice(len(TRACES), p=[trace.share for trace in TRACES]))
+        kind = int(rng.choice(len(TRACES), p=self.chances))
         for _ in range(4):
             face, clips, mask = self._forge(rng, TRACES[kind])
             change = np.abs(clips[1][0] - clips[0][0]).mean(axis=2)
@@ -79,24 +89,29 @@ class Pairs(Dataset[dict[str, Tensor]]):
 
     def _forge(self, rng: Generator, trace: Trace) -> tuple[Face, list[list[Pixels]], Pixels]:
         """A face, its real and its forged clip, and the first frame's mask."""
-        chosen, mirror, face = self.cast.draw(rng)
-        donors = self.cast.donors(rng, chosen)
-
+        face, find_donor = self._people(rng, trace)
         # Each frame moves and is then forged anew, with the same choices. The real clip has the
         # same motion, so only the forgery's failure to follow the face tells them apart.
         seed = rng.integers(2**63)
 
-        def forged(pixels: Pixels) -> tuple[Pixels, Pixels]:
+        def forged(pixels: Pixels, flow: Pixels) -> tuple[Pixels, Pixels]:
             choices, seen = default_rng(seed), face.landmarks + rng.normal(0, 1.2, (5, 2))
             return trace.forge(
-                Forger(
-                    choices,
-                    Face(pixels, seen),
-                    lambda: self.cast.face(choices.choice(donors), mirror),
-                )
+                Forger(choices, Face(pixels, seen), partial(find_donor, choices, flow))
             )
 
-        motions = (smooth_noise(rng, 3, 2) * 3 for _ in range(self.frames - 1))
-        real = [face.pixels, *(displace(face.pixels, flow) for flow in motions)]
-        fake, masks = zip(*map(forged, real), strict=True)
+        flows = [np.zeros(2), *(smooth_noise(rng, 3, 2) * 3 for _ in range(self.frames - 1))]
+        real = [face.pixels, *(displace(face.pixels, flow) for flow in flows[1:])]
+        fake, masks = zip(*map(forged, real, flows), strict=True)
         return face, [real, list(fake)], masks[0]
+
+    def _people(
+        self, rng: Generator, trace: Trace
+    ) -> tuple[Face, Callable[[Generator, Pixels], Face]]:
+        """A face to forge, and what gives its donor for a frame that has moved by a flow."""
+        if self.redraws and trace.alter is Forger.redrawn:
+            face, redrawn = self.redraws.draw(rng)
+            return face, lambda _, flow: Face(displace(redrawn, flow), face.landmarks)
+        chosen, mirror, face = self.cast.draw(rng)
+        donors = self.cast.donors(rng, chosen)
+        return face, lambda choices, _: self.cast.face(choices.choice(donors), mirror)

@@ -1,5 +1,6 @@
 """The three recipes that make the default model from real faces alone."""
 
+from pathlib import Path
 from typing import Self
 
 from pydantic import Field
@@ -13,9 +14,11 @@ from facesift.training.recipe import Batch, Objective, Recipe
 from facesift.training.stages import Staged
 from facesift.training.synthesis.bursts import Bursts
 from facesift.training.synthesis.canvas import TEMPLATE
+from facesift.training.synthesis.cast import Cast
 from facesift.training.synthesis.forge import TRACES
 from facesift.training.synthesis.objectives import CdNetOnPairs, CoreOnPairs, MotionOnBursts
 from facesift.training.synthesis.pairs import Pairs
+from facesift.training.synthesis.redraws import Autoencoder, Redraws
 
 
 def _reals(recipe: Recipe, tracks: list[Track]) -> list[Face]:
@@ -27,11 +30,22 @@ def _reals(recipe: Recipe, tracks: list[Track]) -> list[Face]:
     return [face for track in tracks for face in track.faces]
 
 
-def _pairs(recipe: Recipe, tracks: list[Track], frames: int, views: int) -> Pairs:
-    return Pairs(_reals(recipe, tracks), recipe.architecture.crop, frames, views, recipe.seed)
+class OnPairs(Recipe):
+    autoencoder: bool | Path = Field(
+        True, description="The network that redraws faces: by name, from a folder, or none."
+    )
+    redraws: int = Field(1900, gt=0, description="Faces that it redraws, which are kept in memory.")
+
+    def pairs(self, tracks: list[Track], frames: int, views: int) -> Pairs:
+        reals = _reals(self, tracks)
+        folder = self.autoencoder if isinstance(self.autoencoder, Path) else None
+        autoencoder = Autoencoder(folder) if self.autoencoder else None
+        cast = Cast(reals)
+        redraws = Redraws(cast, autoencoder, self.redraws) if autoencoder else None
+        return Pairs(cast, self.architecture.crop, frames, views, self.seed, redraws)
 
 
-class OpenCore(Recipe):
+class OpenCore(OnPairs):
     """The trunk and CORE. A sample is a real face and its forgery."""
 
     trunk_rate: float = Field(1.4e-4, gt=0, description="Learning rate of the trunk's last block.")
@@ -39,7 +53,7 @@ class OpenCore(Recipe):
     alpha: float = Field(5, ge=0, description="Weight of CORE's consistency loss.")
 
     def dataset(self, tracks: list[Track]) -> Dataset[Batch]:
-        return _pairs(self, tracks, frames=1, views=2 if self.second_views else 1)
+        return self.pairs(tracks, frames=1, views=2 if self.second_views else 1)
 
     def objective(self, network: Network) -> Objective:
         return CoreOnPairs(
@@ -50,7 +64,7 @@ class OpenCore(Recipe):
         )
 
 
-class OpenCdNet(Staged):
+class OpenCdNet(OnPairs, Staged):
     """Adds CD-Net to the bundle in `init`. A sample is a real triplet and its forgery."""
 
     def adapted(self, tracks: list[Track]) -> Self:
@@ -66,7 +80,7 @@ class OpenCdNet(Staged):
         return self.model_copy(update={"architecture": both})
 
     def dataset(self, tracks: list[Track]) -> Dataset[Batch]:
-        return _pairs(self, tracks, self.architecture.frames, views=1)
+        return self.pairs(tracks, self.architecture.frames, views=1)
 
     def objective(self, network: Network) -> Objective:
         return CdNetOnPairs(network, self)
