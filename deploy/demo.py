@@ -24,7 +24,7 @@ def forged(who: str) -> np.ndarray:
     faces = {name: align(picture(name)[0], marks) for name, marks in LANDMARKS.items()}
     face = faces.pop(who)
     forger = Forger(np.random.default_rng(_SEED), face, lambda: faces.popitem()[1])
-    pixels, region = Trace(Forger.shifted, masks.face, share=1).forge(forger)
+    pixels, region = Trace(Forger.shifted, masks.face, weight=1).forge(forger)
 
     image = picture(who)[0].astype(np.float32)
     back = cv2.invertAffineTransform(alignment(LANDMARKS[who]))

@@ -35,7 +35,9 @@ class Autoencoder:
         loader: Any = AutoencoderKL
         dtype = compute_dtype("auto", torch.device("cpu"))
         try:
-            network = loader.from_pretrained(folder or HUB_NAME, use_safetensors=True)
+            network = loader.from_pretrained(
+                folder or HUB_NAME, use_safetensors=True, low_cpu_mem_usage=False
+            )
         except OSError as error:
             raise TrainingError(
                 f"cannot get the autoencoder {folder or HUB_NAME} ({error}); "
