@@ -34,7 +34,7 @@ class OnPairs(Recipe):
     autoencoder: bool | Path = Field(
         True, description="The network that redraws faces: by name, from a folder, or none."
     )
-    redraws: int = Field(1900, gt=0, description="Faces that it redraws, which are kept in memory.")
+    redraws: int = Field(1800, gt=0, description="Faces that it redraws, which are kept in memory.")
 
     def pairs(self, tracks: list[Track], frames: int, views: int) -> Pairs:
         reals = _reals(self, tracks)
@@ -120,8 +120,8 @@ _ARCHITECTURE = Architecture(
 OPEN_CORE = OpenCore(
     name="open-core",
     architecture=_ARCHITECTURE,
-    batch_size=16,
-    steps=5000,
+    batch_size=32,
+    steps=4000,
     learning_rate=1e-3,
     warmup_steps=40,
     schedule="cosine",

@@ -43,11 +43,12 @@ class Autoencoder:
                 f"cannot get the autoencoder {folder or HUB_NAME} ({error}); "
                 "set autoencoder to a folder that holds it, or to false"
             ) from error
-        self._network = torch.nn.Module.to(network, dtype, memory_format=torch.channels_last)
+        self._network: Any = torch.nn.Module.to(network, dtype)
+        self._network.to(memory_format=torch.channels_last)
 
     @torch.no_grad()
     def __call__(self, pixels: Pixels) -> Pixels:
-        network: Any = self._network
+        network = self._network
         planes = torch.from_numpy(pixels).permute(2, 0, 1)[None].to(network.dtype) / 127.5 - 1
         return ((network(planes).sample[0].float().permute(1, 2, 0) + 1) * 127.5).numpy()
 
