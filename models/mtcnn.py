@@ -43,6 +43,6 @@ def _graph(name: str, side: int, cpu_batch: int, gpu_batch: int) -> Graph:
     return Graph(name.lower(), "2.5.3", build, (side, side, 3), cpu_batch, gpu_batch, exact=True)
 
 
-P_NET = _graph("PNet", TILE + OVERLAP, cpu_batch=2, gpu_batch=128)
-R_NET = _graph("RNet", 24, cpu_batch=8, gpu_batch=256)
-O_NET = _graph("ONet", 48, cpu_batch=2, gpu_batch=64)
+P_NET = _graph("PNet", TILE + OVERLAP, cpu_batch=2, gpu_batch=64)
+R_NET = _graph("RNet", 24, cpu_batch=8, gpu_batch=128)
+O_NET = _graph("ONet", 48, cpu_batch=2, gpu_batch=16)

@@ -34,7 +34,7 @@ class Graph:
     shape: tuple[int, ...]
     """Of one row of the input."""
     cpu_batch: int = 1
-    gpu_batch: int = 16
+    gpu_batch: int = 4
     """Engines run one batch size only: another would pick other kernels, and round differently."""
     exact: bool = False
     """Keeps FP32 where the hardware offers 16 bits."""
@@ -62,14 +62,14 @@ class Runtime(ABC):
     def load(self, graph: Graph) -> Engine:
         """An engine that agrees with eager PyTorch. Raises EngineError."""
 
-    def in_batches(self, run: Engine, size: int) -> Engine:
-        """Lets `run`, which takes exactly `size` rows, take any number."""
+    def in_batches(self, run: Engine, size: int, pad: bool = True) -> Engine:
+        """Lets `run` take any number of rows: it gets `size`, or without `pad` at most `size`."""
 
         def engine(rows: Pixels) -> Outputs:
             count, spare = len(rows), -len(rows) % size
             self.rows += count
             self.capacity += count + spare
-            if spare:
+            if spare and pad:
                 rows = np.concatenate([rows, np.zeros((spare, *rows.shape[1:]), np.uint8)])
             rows = np.ascontiguousarray(rows)
             return np.concatenate([run(rows[i : i + size]) for i in range(0, count, size)])[:count]

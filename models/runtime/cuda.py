@@ -1,7 +1,6 @@
 """PyTorch on a GPU: FP16, one fixed batch size replayed as a CUDA graph, and pinned transfers."""
 
 from collections.abc import Callable
-from contextlib import nullcontext
 from pathlib import Path
 
 import torch
@@ -22,6 +21,8 @@ class Cuda(Runtime):
     def __init__(self, cache: Path, device: str = "cuda") -> None:
         super().__init__(cache)
         self.device = device
+        # cuDNN would round an exact graph's convolutions to TF32, which is as coarse as FP16.
+        torch.backends.cudnn.allow_tf32 = False
         # Enough waiting triplets to fill one batch while another runs.
         self.concurrency = 2 * Graph.gpu_batch
 
@@ -37,35 +38,33 @@ class Cuda(Runtime):
     def serve(self, graph: Graph, forward: Forward) -> Engine:
         """Wraps `forward`, from float pixels to outputs on the device, as a batching engine."""
         on_gpu = self.device == "cuda"
-        stream = torch.cuda.Stream() if on_gpu else None
         shape = (graph.gpu_batch, *graph.shape)
         host_pixels = torch.zeros(shape, dtype=torch.uint8, pin_memory=on_gpu)
-        # Pixels cross the bus as bytes, and become floats on the device.
-        pixels = torch.zeros(shape, dtype=torch.uint8, device=self.device)
-        outputs = torch.empty_like(forward(pixels.float()), dtype=torch.float32)
-        host_outputs = torch.empty(outputs.shape, pin_memory=on_gpu)
-
-        def compute() -> None:
-            outputs.copy_(forward(pixels.float()))
-
-        step = _captured(compute, stream) if stream else compute
+        outputs_shape = forward(host_pixels.to(self.device).float()).shape
+        host_outputs = torch.empty(outputs_shape, pin_memory=on_gpu)
+        staged, results = host_pixels.numpy(), host_outputs.numpy()
 
         @torch.no_grad()
+        def compute() -> None:
+            # Pixels cross the bus as bytes, and become floats on the device.
+            pixels = host_pixels.to(self.device, non_blocking=True).float()
+            host_outputs.copy_(forward(pixels), non_blocking=True)
+
+        step = _captured(compute) if on_gpu else compute
+
         def run(rows: Pixels) -> Outputs:
-            host_pixels.numpy()[:] = rows
-            with torch.cuda.stream(stream) if stream else nullcontext():
-                pixels.copy_(host_pixels, non_blocking=True)
-                step()
-                host_outputs.copy_(outputs, non_blocking=True)
-            if stream:
-                stream.synchronize()
-            return host_outputs.numpy().copy()
+            # The spare rows keep what an earlier call left in them.
+            staged[: len(rows)] = rows
+            step()
+            return results[: len(rows)].copy()
 
-        return Batcher(self.in_batches(run, graph.gpu_batch), graph.gpu_batch)
+        return Batcher(self.in_batches(run, graph.gpu_batch, pad=False), graph.gpu_batch)
 
 
-def _captured(compute: Callable[[], None], stream: torch.cuda.Stream) -> Callable[[], None]:
-    """`compute`, launched as one CUDA graph."""
+def _captured(compute: Callable[[], None]) -> Callable[[], None]:
+    """`compute` with its transfers, launched as one CUDA graph and waited for."""
+    # A wait that spins would take a core from the decoders.
+    stream, done = torch.cuda.Stream(), torch.cuda.Event(blocking=True)
     torch.cuda.synchronize()
     # Libraries choose kernels and allocate on first use, which a capture forbids.
     with torch.cuda.stream(stream):
@@ -78,6 +77,9 @@ def _captured(compute: Callable[[], None], stream: torch.cuda.Stream) -> Callabl
 
     # The graph holds only addresses: the closure keeps the weights behind them alive.
     def replay(_owner: object = compute) -> None:
-        captured.replay()
+        with stream:
+            captured.replay()
+        done.record(stream)
+        done.synchronize()
 
     return replay

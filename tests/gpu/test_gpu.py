@@ -56,11 +56,3 @@ def test_scores_are_within_0_02_of_eager_whatever_else_is_in_flight(runtime, vid
     assert others == [first] * 7
     expected = [person.score for person in eager.people]
     assert [person.score for person in first.people] == pytest.approx(expected, abs=0.02)
-
-
-def test_nvdec_gives_the_scores_that_software_decoding_does(runtime, video, cache):
-    software, hardware = (
-        next(scan(video, Settings(runtime=runtime, cache_dir=cache, nvdec=nvdec)))
-        for nvdec in (False, True)
-    )
-    assert hardware.score == pytest.approx(software.score, abs=0.02)

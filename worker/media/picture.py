@@ -25,6 +25,8 @@ _BT2020_TO_BT709 = (
     "rr=1.6605:rg=-0.5876:rb=-0.0728:gr=-0.1246:gg=1.1329:gb=-0.0083:"
     "br=-0.0182:bg=-0.1006:bb=1.1187"
 )
+# From NVDEC's own layouts, the conversion to RGB is ten times slower and gives other values.
+_PLANAR = {"nv12": "yuv420p", "p010le": "yuv420p10le"}
 
 _reformatter = VideoReformatter()
 
@@ -38,8 +40,8 @@ def render(frame: av.VideoFrame, pixel_aspect: Fraction | None) -> av.VideoFrame
     turns = orientation(frame)
     width, height = _size(frame, pixel_aspect, turns)
     curve, wide = _HDR_CURVES.get(frame.color_trc), frame.color_primaries == ColorPrimaries.BT2020
-    if frame.format.name == "cuda":
-        frame = frame.reformat(format="p010le" if curve else "nv12", threads=1)
+    if on_gpu := frame.sw_format:
+        frame = frame.reformat(format=_PLANAR.get(on_gpu.name, on_gpu.name), threads=1)
     if filters := ((("yadif", ""),) if frame.interlaced_frame else ()) + turns:
         graph = _graph(_describe(frame), filters)
         graph.vpush(frame)

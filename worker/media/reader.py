@@ -89,7 +89,8 @@ class Reader:
         container = None
         if self._request.nvdec and size >= _NVDEC_BYTES and Path("/dev/nvidiactl").exists():
             with suppress(av.FFmpegError):  # The GPU is full, or its video driver is missing.
-                cuda = HWAccel("cuda", allow_software_fallback=True, is_hw_owned=True)
+                # FFmpeg refuses the primary context once another library has begun to use it.
+                cuda = HWAccel("cuda", options={"primary_ctx": "0"}, is_hw_owned=True)
                 container = self._open_with(file, cuda)
         with container or self._open_with(file, None) as opened:
             yield opened
