@@ -36,10 +36,27 @@ def warp(picture: Image, matrix: Floats, size: int, border: int = cv2.BORDER_REP
     """Applies a 2x3 similarity without aliasing. `border` fills what lies beyond the picture."""
     # warpAffine reads only four neighbours, so a large face is warped large and then averaged down.
     factor = max(1, round(1 / np.hypot(*matrix[0, :2]) + 0.2))
+    # Halving first is several times quicker than warping larger still, and about as sharp.
+    while factor > 2 and min(picture.shape[:2]) > 1:
+        picture, matrix = _halved(picture, matrix, size)
+        factor //= 2
     enlarged = matrix * factor
     enlarged[:, 2] += (factor - 1) / 2
     face = cv2.warpAffine(picture, enlarged, (size * factor,) * 2, borderMode=border)
     return np.asarray(cv2.resize(face, (size, size), interpolation=cv2.INTER_AREA), np.uint8)
+
+
+def _halved(picture: Image, matrix: Floats, size: int) -> tuple[Image, Floats]:
+    """The part of the picture that `matrix` reads, at half its size, and the map from that."""
+    corners = np.array([(x, y, 1) for x in (-1, size) for y in (-1, size)])
+    reach, shape = corners @ cv2.invertAffineTransform(matrix).T, np.array(picture.shape[1::-1])
+    # An even origin averages the same pixels however the face moves, and whatever region is kept.
+    low = reach.min(axis=0).clip(0, shape - 2).astype(int) // 2 * 2
+    width, height = ((reach.max(axis=0) + 3).clip(low + 2, shape).astype(int) - low) // 2
+    region = picture[low[1] : low[1] + 2 * height, low[0] : low[0] + 2 * width]
+    half = cv2.resize(region, (width, height), interpolation=cv2.INTER_AREA)
+    shift = matrix[:, :2] @ (low + 0.5) + matrix[:, 2]
+    return np.asarray(half, np.uint8), np.column_stack([2 * matrix[:, :2], shift])
 
 
 def crop_face(picture: Image, box: Floats, landmarks: Floats, crop: Crop) -> Image:

@@ -2,7 +2,6 @@
 
 import io
 import ssl
-import warnings
 from collections.abc import Iterator
 from contextlib import suppress
 
@@ -18,9 +17,6 @@ from facesift.worker.media.timeline import Timeline
 _TS_CODECS = {"h264", "hevc", "mpeg1video", "mpeg2video", "mpeg4"}
 
 _MAX_SEGMENT_BYTES = 256 * 2**20
-
-# Each protocol takes only its own options, which PyAV 19 warns of.
-warnings.filterwarnings("ignore", "The demuxer did not use", module=__name__)
 
 _EARLY_S = 0.05
 """A keyframe this close to a segment's length ends it, as timestamps are rounded and jitter."""

@@ -1,6 +1,7 @@
 """Opens an untrusted file, chooses its video tracks and holds it to the limits."""
 
 import os
+import warnings
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from itertools import chain, islice
@@ -37,6 +38,9 @@ _OPTIONS = {
     # Where transport streams were joined, follow the video to its new identifier.
     "merge_pmt_versions": "1",
 }
+
+# Each format and protocol takes only its own options, which PyAV 19 warns of.
+warnings.filterwarnings("ignore", "The demuxer did not use", module="facesift")
 
 _NVDEC_BYTES = 8 * 2**20
 """Smaller files are left to the CPU, since each file needs a CUDA context of its own."""
