@@ -18,12 +18,14 @@ from facesift.worker.triplets import Sample, Triplet
 
 FPS = 3.0
 """Frames sampled a second, as in CD-Net's paper."""
+CROPPED_AHEAD = 2
+"""Frames whose faces may still be being cropped while the next is tracked. Each stays in memory."""
 CALM = 0.0
 """The calibrated logit under which a face is more like the real ones than the forged."""
 
 
 class Scoring:
-    """Updates one state. Triplets are scored on other threads, and recorded in a fixed order."""
+    """Updates one state, in a fixed order. Faces are cropped and scored on other threads."""
 
     def __init__(
         self,
@@ -36,26 +38,32 @@ class Scoring:
         self._state, self._engines, self._timings = state, engines, timings
         self._skim, self._keep_exhibits = skim, keep_exhibits
         self._manifest = engines.bundle().manifest
+        self._cropping: deque[Future[dict[int, Sample]]] = deque()
         self._running: deque[tuple[Triplet, Future[Outputs]]] = deque()
 
     def add(self, sightings: list[Sighting]) -> None:
         """Takes all of one frame's faces. With none, it ends every unfinished triplet."""
-        samples, bursts = {}, {}
-        with self._timings.stage("crop"):
-            for sighting in sightings:
-                record = self._state.records.setdefault(sighting.person, Record())
-                record.saw(sighting.time_s, sighting.time_s + 1 / FPS)
-                if not sighting.flaw:
-                    bursts[sighting.track] = crops = self._crops(sighting)
-                    samples[sighting.track] = _sample(sighting, crops[0])
-        for track, flicker in self._flickers(bursts).items():
-            samples[track].flicker = flicker
-        for triplet in self._state.triplets.add(samples, self._manifest.architecture, self._skim):
-            self._running.append((triplet, self._engines.scorers().submit(self._score, triplet)))
-            # A short queue bounds memory, and keeps a crowd from holding up the other jobs.
-            self.wait(leaving=2 * self._engines.runtime().concurrency)
+        for sighting in sightings:
+            record = self._state.records.setdefault(sighting.person, Record())
+            record.saw(sighting.time_s, sighting.time_s + 1 / FPS)
+        self._cropping.append(self._engines.scorers().submit(self._samples, sightings))
+        self._take_samples(leaving=CROPPED_AHEAD)
 
-    def wait(self, leaving: int = 0) -> None:
+    def wait(self) -> None:
+        """Brings the state up to date with all that has been added."""
+        self._take_samples(leaving=0)
+        self._take_logits(leaving=0)
+
+    def _take_samples(self, leaving: int) -> None:
+        architecture, scorers = self._manifest.architecture, self._engines.scorers()
+        while len(self._cropping) > leaving:
+            samples = self._cropping.popleft().result()
+            for triplet in self._state.triplets.add(samples, architecture, self._skim):
+                self._running.append((triplet, scorers.submit(self._score, triplet)))
+                # A short queue bounds memory, and keeps a crowd from holding up the other jobs.
+                self._take_logits(leaving=2 * self._engines.runtime().concurrency)
+
+    def _take_logits(self, leaving: int) -> None:
         while len(self._running) > leaving:
             triplet, running = self._running.popleft()
             logits = running.result()
@@ -66,6 +74,18 @@ class Scoring:
                 )
             self._record(triplet, logits)
             latest[triplet.person] = means.tolist()
+
+    def _samples(self, sightings: list[Sighting]) -> dict[int, Sample]:
+        """The faces that can be judged, by track."""
+        samples, bursts = {}, {}
+        with self._timings.stage("crop"):
+            for sighting in sightings:
+                if not sighting.flaw:
+                    bursts[sighting.track] = crops = self._crops(sighting)
+                    samples[sighting.track] = _sample(sighting, crops[0])
+        for track, flicker in self._flickers(bursts).items():
+            samples[track].flicker = flicker
+        return samples
 
     def _crops(self, sighting: Sighting) -> list[Image]:
         """The face, and the same place in the frame's followers."""
