@@ -16,7 +16,8 @@ from facesift.training.synthesis.forge import Forger, Trace
 FOLDER = Path("build/demo")
 SIZE, FPS, SECONDS = (640, 480), 25, 4
 
-_SEED = 3
+_SEED = 7
+"""Gives a blatant forgery: a faint one does not survive every encoding."""
 
 
 def forged(who: str) -> np.ndarray:

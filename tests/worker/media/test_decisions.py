@@ -40,7 +40,7 @@ def storages(folder, image):
 def test_storage_does_not_change_the_decision(tmp_path, forgery):
     image = forged("astronaut") if forgery else picture("astronaut")[0]
     plain, *others = scan(storages(tmp_path / "clips", image))
-    assert plain.score is not None
+    assert plain.decision == ("fake" if forgery else "clear")
     for verdict in others:
         assert verdict.decision == plain.decision, verdict.video_id
         assert (verdict.media.width, verdict.media.height) == SIZE
