@@ -1,4 +1,4 @@
-PYTHON ?= python3
+PYTHON ?= python$(file < .python-version)
 BIN := .venv/bin
 INSTALL := $(BIN)/uv pip install --python $(BIN)/python --constraints constraints.txt --editable
 # Programs that `make tools` puts under .cache come last, behind the system's own.
@@ -46,7 +46,7 @@ tools: ## Install the programs that the tests run, or name those that are missin
 	@sh deploy/tools.sh || echo "The tests that need those will skip, or fail where CI=true."
 
 $(BIN)/uv:
-	@$(PYTHON) -c 'import sys; sys.version_info >= (3, 11) or sys.exit("Run make with PYTHON set to Python 3.11 or later.")'
+	@$(PYTHON) -c 'import sys; sys.version_info >= (3, 14) or sys.exit("Run make with PYTHON set to Python 3.14.")'
 	test -x $(BIN)/pip || $(PYTHON) -m venv .venv
 	$(BIN)/pip install --quiet uv
 

@@ -2,7 +2,7 @@
 #   docker build -f deploy/Dockerfile --target cpu -t facesift:cpu .
 #   docker build -f deploy/Dockerfile --target gpu -t facesift:gpu .
 
-FROM python:3.11-slim-bookworm AS base
+FROM python:3.14-slim AS base
 
 FROM base AS source
 RUN pip install --no-cache-dir uv && uv venv /opt/facesift

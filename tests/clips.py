@@ -76,9 +76,9 @@ def write(
             else f
             for f in frames
         ]
-        stream.width, stream.height = frames[0].width, frames[0].height
-        stream.pix_fmt = pix_fmt
-        stream.options = {"g": str(round(fps)), **defaults.get(codec, {}), **(options or {})}
+        stream.cctx.width, stream.cctx.height = frames[0].width, frames[0].height
+        stream.cctx.pix_fmt = pix_fmt
+        stream.cctx.options = {"g": str(round(fps)), **defaults.get(codec, {}), **(options or {})}
         stream.codec_context.thread_count = 1
         if times is not None:
             stream.codec_context.time_base = Fraction(1, 1000)

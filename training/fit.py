@@ -12,7 +12,6 @@ from pathlib import Path
 import cv2
 import numpy as np
 from sklearn.metrics import roc_auc_score
-from torch.utils.data import DataLoader
 from torch.utils.tensorboard import SummaryWriter
 
 from facesift.schemas.manifest import Calibration
@@ -22,7 +21,7 @@ from facesift.training.errors import TrainingError
 from facesift.training.prepared import Track
 from facesift.training.recipe import Batch, Recipe
 from facesift.training.run import Run
-from facesift.training.scoring import fused, one_thread, score_tracks
+from facesift.training.scoring import fused, load, score_tracks
 from facesift.training.trainer import Trainer
 
 log = logging.getLogger(__name__)
@@ -93,13 +92,12 @@ def batches(trainer: Trainer, tracks: list[Track]) -> Iterator[Batch]:
     recipe, size = trainer.recipe, trainer.recipe.batch_size
     share = size // distributed.world_size()
     first = trainer.position.step * size + distributed.rank() * share
-    loader = DataLoader(
+    loader = load(
         recipe.dataset(tracks),
+        recipe.workers or 0,
         batch_sampler=(
             list(range(start, start + share)) for start in range(first, trainer.steps * size, size)
         ),
-        num_workers=recipe.workers or 0,
-        worker_init_fn=one_thread,
         pin_memory=trainer.device.type == "cuda",
     )
     return iter(loader)

@@ -3,15 +3,13 @@
 import tomllib
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 from pydantic import ValidationError
 
 from facesift.training.errors import TrainingError
 from facesift.training.recipe import Recipe
 from facesift.training.text import read_text
-
-R = TypeVar("R", bound=Recipe)
 
 
 def _merged(base: Any, change: Any) -> Any:
@@ -22,7 +20,7 @@ def _merged(base: Any, change: Any) -> Any:
     return None if change == "null" else change
 
 
-def override(recipe: R, *changes: Mapping[str, Any]) -> R:
+def override[R: Recipe](recipe: R, *changes: Mapping[str, Any]) -> R:
     """The recipe with each of `changes` applied in turn. Tables merge field by field."""
     fields = recipe.model_dump()
     for change in changes:

@@ -1,6 +1,7 @@
 """Runs a network over prepared tracks, in the clips that serving would form."""
 
 from collections.abc import Callable
+from typing import Any
 
 import cv2
 import numpy as np
@@ -16,9 +17,20 @@ from facesift.training.prepared import Track
 FACES_IN_A_BATCH = 48
 
 
-def one_thread(worker: int) -> None:
+def _one_thread(worker: int) -> None:
     """Keeps a loader process from starting a thread for every core."""
     cv2.setNumThreads(0)
+
+
+def load[Item](dataset: Dataset[Item], workers: int, **options: Any) -> DataLoader[Item]:
+    """Its processes are forked, or each would import torch again and be sent the whole dataset."""
+    return DataLoader(
+        dataset,
+        num_workers=workers,
+        worker_init_fn=_one_thread,
+        multiprocessing_context="fork" if workers else None,
+        **options,
+    )
 
 
 class _Windows(Dataset[Tensor]):
@@ -55,7 +67,7 @@ def score_tracks(
     architecture = network.architecture
     windows = _Windows(tracks, architecture, limit)
     size = max(FACES_IN_A_BATCH // architecture.frames, 1)
-    loader = DataLoader(windows, size, num_workers=workers, worker_init_fn=one_thread)
+    loader = load(windows, workers, batch_size=size)
     was_training = network.training
     network.eval()
     clips = (

@@ -3,7 +3,7 @@
 import threading
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
-from typing import Any, TypeVar
+from typing import Any
 
 from facesift.models.bundle import Bundle, BundleError
 from facesift.models.runtime import (
@@ -18,8 +18,6 @@ from facesift.worker.errors import SetupError
 from facesift.worker.faces import Finder
 from facesift.worker.identity import Embedder
 from facesift.worker.settings import Settings
-
-Part = TypeVar("Part")
 
 
 class Engines:
@@ -53,7 +51,7 @@ class Engines:
         """The threads on which triplets are scored while their jobs go on tracking."""
         return self._once("scorers", lambda: ThreadPoolExecutor(self.runtime().concurrency))
 
-    def _once(self, name: str, load: Callable[[], Part]) -> Part:
+    def _once[Part](self, name: str, load: Callable[[], Part]) -> Part:
         if name not in self._parts:
             with self._lock:
                 try:

@@ -11,7 +11,7 @@ from av.stream import Discard
 
 from facesift.worker.errors import JobError
 from facesift.worker.media.picture import orientation
-from facesift.worker.media.reader import KEEP_BAD_TAGS, video_tracks
+from facesift.worker.media.reader import video_tracks
 from facesift.worker.media.timeline import Timeline
 
 _TS_CODECS = {"h264", "hevc", "mpeg1video", "mpeg2video", "mpeg4"}
@@ -35,7 +35,7 @@ def segments(source: str, segment_s: float = 2.0, stall_s: float = 30.0) -> Iter
     # A local producer may pause for as long as it likes.
     url, timeout = ("pipe:0", None) if source == "-" else (source, stall_s)
     try:
-        with av.open(url, "r", container_options=options, timeout=timeout, **KEEP_BAD_TAGS) as feed:
+        with av.open(url, "r", container_options=options, timeout=timeout) as feed:
             stream = feed.streams.video[video_tracks(feed)[0]]
             muxer = None
             for packets in _groups(feed, stream, segment_s):

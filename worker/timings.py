@@ -4,9 +4,7 @@ import threading
 import time
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
-from typing import TypeVar
 
-Item = TypeVar("Item")
 STAGES = ("decode", "search", "follow", "identity", "crop", "motion", "score")
 
 
@@ -24,7 +22,7 @@ class Timings:
         with self._lock:
             self._seconds[name] += time.perf_counter() - began
 
-    def waiting(self, name: str, items: Iterable[Item]) -> Iterator[Item]:
+    def waiting[Item](self, name: str, items: Iterable[Item]) -> Iterator[Item]:
         """The items, with the wait for each counted as a stage."""
         iterator = iter(items)
         while True:

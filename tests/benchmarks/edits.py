@@ -1,5 +1,6 @@
 """Videos edited as an uploader might: shrunk, spliced into other footage, or tiled beside it."""
 
+from fractions import Fraction
 from itertools import chain, cycle, islice
 
 import av
@@ -57,7 +58,8 @@ def shrunk(source):
             2 * round(side * scale / 2) for side in (frames[0].width, frames[0].height)
         )
         frames = [f.to_ndarray(width=width, height=height, format="rgb24") for f in frames]
-        clips.write(path, frames, rate, options={"preset": "veryfast", "crf": "30", "g": "250"})
+        options = {"preset": "veryfast", "crf": "30", "g": "250"}
+        clips.write(path, frames, Fraction(rate.numerator, rate.denominator), options=options)
 
     return _made(f"480p-{source.name}", make)
 

@@ -94,7 +94,7 @@ def _encode(path, size, faces):
         frames = (np.vstack([np.hstack(four[:2]), np.hstack(four[2:])]) for four in cells)
     with av.open(str(path), "w") as container:
         stream = container.add_stream("libx264", FPS, {"preset": "veryfast", "g": str(2 * FPS)})
-        stream.width, stream.height, stream.bit_rate = width, height, int(bit_rate)
+        stream.cctx.width, stream.cctx.height, stream.cctx.bit_rate = width, height, int(bit_rate)
         stream.codec_context.thread_type = "FRAME"
         for picture in islice(frames, LOOP_S * FPS):
             container.mux(stream.encode(av.VideoFrame.from_ndarray(picture, "rgb24")))
@@ -108,7 +108,7 @@ def joined(sources, path):
         for source in sources:
             with av.open(str(source)) as container:
                 stream = stream or sink.add_stream_from_template(container.streams.video[0])
-                shift = round(frames / FPS / container.streams.video[0].time_base)
+                shift = round(frames / FPS / float(container.streams.video[0].time_base))
                 for packet in container.demux(video=0):
                     if packet.size:
                         packet.pts, packet.dts = packet.pts + shift, packet.dts + shift

@@ -31,7 +31,7 @@ FPS, SHOTS, SHOT_FRAMES, SIDE = 6, 4, 9, 240
 def read_person(path, pipeline):
     """Up to eight seconds of a clip at about FPS, and the centre and height of the face."""
     with av.open(str(path)) as container:
-        step = round(container.streams.video[0].average_rate / FPS)
+        step = round(float(container.streams.video[0].average_rate) / FPS)
         frames = [
             frame.to_ndarray(
                 format="rgb24", width=frame.width // shrink, height=frame.height // shrink

@@ -65,7 +65,7 @@ def broadcast(server, clip, name):
                     if not lap:
                         track = sink.add_stream_from_template(source.streams.video[0])
                     for packet in itertools.islice(source.demux(), 45):
-                        shift = round((3 * lap + 1) / packet.time_base)
+                        shift = round((3 * lap + 1) / float(packet.time_base))
                         packet.pts, packet.dts = packet.pts + shift, packet.dts + shift
                         packet.stream = track
                         sink.mux(packet)

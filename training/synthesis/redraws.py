@@ -81,7 +81,7 @@ class Redraws:
         chosen, mirror, face = self.cast.draw(rng)
         source = redrawn = face.pixels.astype(np.float32)
         if rng.random() < MORPHED:
-            donor = self.cast.face(rng.choice(self.cast.donors(rng, chosen)), mirror)
+            donor = self.cast.face(int(rng.choice(self.cast.donors(rng, chosen))), mirror)
             other = relit(fitted(rng, donor, face), source, rng.uniform(3, 8))
             source = source + (other - source) * float(rng.uniform(0.3, 0.8))
         box = source[BOX].clip(0, 255)

@@ -1,10 +1,10 @@
 """A decoded frame to the picture that a player would show."""
 
 import struct
-from fractions import Fraction
 from functools import lru_cache
 
 import av
+import av.filter
 from av.sidedata.sidedata import SideDataContainer
 from av.video.reformatter import ColorPrimaries, ColorTrc, VideoReformatter
 
@@ -31,11 +31,11 @@ _PLANAR = {"nv12": "yuv420p", "p010le": "yuv420p10le"}
 _reformatter = VideoReformatter()
 
 
-def displayed_size(frame: av.VideoFrame, pixel_aspect: Fraction | None) -> tuple[int, int]:
+def displayed_size(frame: av.VideoFrame, pixel_aspect: av.AVRational) -> tuple[int, int]:
     return _size(frame, pixel_aspect, orientation(frame))
 
 
-def render(frame: av.VideoFrame, pixel_aspect: Fraction | None) -> av.VideoFrame:
+def render(frame: av.VideoFrame, pixel_aspect: av.AVRational) -> av.VideoFrame:
     """Deinterlace, turn upright, make the pixels square and map HDR to SDR. Returns RGB24."""
     turns = orientation(frame)
     width, height = _size(frame, pixel_aspect, turns)
@@ -59,7 +59,7 @@ def _convert(frame: av.VideoFrame, width: int, height: int, pixels: str) -> av.V
     return _reformatter.reformat(frame, width, height, pixels, interpolation="BICUBIC", threads=1)
 
 
-def _size(frame: av.VideoFrame, pixel_aspect: Fraction | None, turns: _Filters) -> tuple[int, int]:
+def _size(frame: av.VideoFrame, pixel_aspect: av.AVRational, turns: _Filters) -> tuple[int, int]:
     width = max(int(frame.width * float(pixel_aspect or 1) + 0.5), 1)
     if abs(width - frame.width) <= 1:  # An encoder's rounding; resampling would only blur.
         width = frame.width

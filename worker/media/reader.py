@@ -6,12 +6,13 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from itertools import chain, islice
 from pathlib import Path
-from typing import Any, BinaryIO
+from typing import BinaryIO
 
 import av
 from av.codec.hwaccel import HWAccel
 from av.container import Container, InputContainer
 from av.stream import Discard, Disposition
+from av.video.reformatter import ColorTrc
 
 from facesift.worker.errors import JobError
 from facesift.worker.media.damage import DemuxerLog, is_cut_short
@@ -22,15 +23,12 @@ from facesift.worker.media.timeline import Timeline
 
 FORMATS = (
     "mov,matroska,avi,mpegts,mpeg,flv,asf,ogg,ivf,h264,hevc,m4v,mpegvideo,obu,"
-    "gif,apng,jpeg_pipe,mjpeg,png_pipe,webp_pipe,bmp_pipe,tiff_pipe,"
+    "gif,apng,webp_anim,jpeg_pipe,mjpeg,png_pipe,webp_pipe,bmp_pipe,tiff_pipe,"
     "mp3,flac,wav,aac"  # Audio, to be able to say that it has no video.
 )
 """Formats that hold their own data. Playlists and scripts, which name other files, are not here."""
 
 MAX_TRACKS = 8
-
-KEEP_BAD_TAGS: dict[str, Any] = {"metadata_errors": "ignore"} if av.__version__ < "19" else {}
-"""PyAV 18 raises on tags that are not UTF-8. PyAV 19 does not, and lacks the argument."""
 
 _OPTIONS = {
     "format_whitelist": FORMATS,
@@ -39,7 +37,7 @@ _OPTIONS = {
     "merge_pmt_versions": "1",
 }
 
-# Each format and protocol takes only its own options, which PyAV 19 warns of.
+# Each format and protocol takes only its own options, which PyAV warns of.
 warnings.filterwarnings("ignore", "The demuxer did not use", module="facesift")
 
 _NVDEC_BYTES = 8 * 2**20
@@ -49,6 +47,9 @@ _MAX_TRAILERS = 8
 
 _NOT_VIDEO = Disposition.attached_pic | Disposition.timed_thumbnails
 _TILE = Disposition.dependent
+
+_DOLBY_VISION = {"dvh1", "dvhe", "dav1"}
+"""Unless these also state a standard curve, FFmpeg gives their pictures in green and purple."""
 
 # Left to themselves, these decoders return a damaged picture without flagging it.
 _SILENT_CODECS = {"hevc", "mjpeg"}
@@ -108,7 +109,6 @@ class Reader:
                 container_options=_OPTIONS,
                 options=self._decoder_limits(),
                 hwaccel=hwaccel,
-                **KEEP_BAD_TAGS,
             )
         except av.ArgumentError:
             raise JobError(
@@ -153,7 +153,11 @@ class Reader:
     def _configure(self, stream: av.VideoStream) -> None:
         codec = stream.codec_context
         self._check_pixels(codec.width, codec.height)
-        codec.options = self._decoder_limits()
+        if codec.codec_tag in _DOLBY_VISION and codec.color_trc == ColorTrc.UNSPECIFIED:
+            raise JobError(
+                "unsupported", "The video is Dolby Vision alone; send it as SDR, HDR10 or HLG."
+            )
+        codec.options.update(self._decoder_limits())
         if codec.name in _SILENT_CODECS:
             codec.options["err_detect"] = "explode"
         # Threads cost more than they save on small frames, and on a still.

@@ -4,12 +4,9 @@ import threading
 import time
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager
-from typing import TypeVar
 
 from facesift.worker.errors import JobError, OutageError
 from facesift.worker.settings.inputs import InputSettings
-
-T = TypeVar("T")
 
 Body = AbstractContextManager[tuple[int, Iterator[bytes]]]
 """A response: its declared size, or 0, and its content."""
@@ -63,7 +60,7 @@ class _Outages:
 outages = _Outages()
 
 
-def persist(attempt: Callable[[], T], uri: str, settings: InputSettings) -> T:
+def persist[T](attempt: Callable[[], T], uri: str, settings: InputSettings) -> T:
     """Call `attempt` until it succeeds or the tries run out.
 
     The job is blamed only if the store answered both before and after its last try.

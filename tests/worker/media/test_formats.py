@@ -44,3 +44,8 @@ def test_sound_clips_are_complete():
     paths = [path for path in Path(DATA, "clips").iterdir() if path.stat().st_size < 2**20]
     clips = [path for path in paths if path.suffix != ".csv"]
     assert clips and [path.name for path in clips if not read(path).complete] == []
+
+
+def test_dolby_vision_is_refused_where_its_colours_would_be_wrong():
+    with refused("unsupported", "Dolby Vision"):
+        read(Path(DATA, "formats", "dolbyvision_av1_profile10.mp4"))

@@ -31,6 +31,14 @@ def test_exif_orientation_is_applied(tmp_path, frames, name, orientation):
     assert difference(read(tmp_path / name).samples[0].image, shown) < 4
 
 
+def test_an_animated_webp_is_read_throughout(tmp_path, frames):
+    first, *others = (Image.fromarray(frame) for frame in (frames[0], ~frames[0], frames[0] // 2))
+    first.save(tmp_path / "a.webp", append_images=others, duration=400, lossless=True)
+    result = read(tmp_path / "a.webp")
+    assert (result.times, result.complete) == ([0, 0.4, 0.8], True)
+    assert difference(result.samples[1].image, ~frames[0]) < 1
+
+
 def test_pixels_are_made_square(tmp_path, frames):
     result = read(clips.write_anamorphic(tmp_path / "a.mp4", frames[:2]))
     assert (result.width, result.height) == (160, 120)
