@@ -65,4 +65,6 @@ class InputSettings(BaseModel):
     decode_threads: int = Field(
         0, ge=0, description="Threads for each video's decoder. 0: one for each core, up to four."
     )
-    nvdec: bool = Field(True, description="Decode large files on an NVIDIA GPU where there is one.")
+    nvdec: bool = Field(
+        False, description="Decode large files on an NVIDIA GPU: slower, but it spares the cores."
+    )
