@@ -39,7 +39,7 @@ def forged(who: str) -> np.ndarray:
 def save(path: Path, frames: list[np.ndarray]) -> None:
     with av.open(path, "w") as container:
         stream = container.add_stream("libx264", FPS, {"crf": "20", "preset": "veryfast"})
-        stream.cctx.width, stream.cctx.height = SIZE
+        stream.codec_context.width, stream.codec_context.height = SIZE
         for image in frames:
             container.mux(stream.encode(av.VideoFrame.from_ndarray(image, "rgb24")))
         container.mux(stream.encode())

@@ -76,9 +76,13 @@ def write(
             else f
             for f in frames
         ]
-        stream.cctx.width, stream.cctx.height = frames[0].width, frames[0].height
-        stream.cctx.pix_fmt = pix_fmt
-        stream.cctx.options = {"g": str(round(fps)), **defaults.get(codec, {}), **(options or {})}
+        stream.codec_context.width, stream.codec_context.height = frames[0].width, frames[0].height
+        stream.codec_context.pix_fmt = pix_fmt
+        stream.codec_context.options = {
+            "g": str(round(fps)),
+            **defaults.get(codec, {}),
+            **(options or {}),
+        }
         stream.codec_context.thread_count = 1
         if times is not None:
             stream.codec_context.time_base = Fraction(1, 1000)

@@ -21,7 +21,7 @@ from facesift.training.errors import TrainingError
 from facesift.training.prepared import Track
 from facesift.training.recipe import Batch, Recipe
 from facesift.training.run import Run
-from facesift.training.scoring import fused, load, score_tracks
+from facesift.training.scoring import data_loader, fused, score_tracks
 from facesift.training.trainer import Trainer
 
 log = logging.getLogger(__name__)
@@ -92,7 +92,7 @@ def batches(trainer: Trainer, tracks: list[Track]) -> Iterator[Batch]:
     recipe, size = trainer.recipe, trainer.recipe.batch_size
     share = size // distributed.world_size()
     first = trainer.position.step * size + distributed.rank() * share
-    loader = load(
+    loader = data_loader(
         recipe.dataset(tracks),
         recipe.workers or 0,
         batch_sampler=(

@@ -22,7 +22,7 @@ def _one_thread(worker: int) -> None:
     cv2.setNumThreads(0)
 
 
-def load[Item](dataset: Dataset[Item], workers: int, **options: Any) -> DataLoader[Item]:
+def data_loader[Item](dataset: Dataset[Item], workers: int, **options: Any) -> DataLoader[Item]:
     """Its processes are forked, or each would import torch again and be sent the whole dataset."""
     return DataLoader(
         dataset,
@@ -67,7 +67,7 @@ def score_tracks(
     architecture = network.architecture
     windows = _Windows(tracks, architecture, limit)
     size = max(FACES_IN_A_BATCH // architecture.frames, 1)
-    loader = load(windows, workers, batch_size=size)
+    loader = data_loader(windows, workers, batch_size=size)
     was_training = network.training
     network.eval()
     clips = (

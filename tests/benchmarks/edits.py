@@ -1,6 +1,5 @@
 """Videos edited as an uploader might: shrunk, spliced into other footage, or tiled beside it."""
 
-from fractions import Fraction
 from itertools import chain, cycle, islice
 
 import av
@@ -59,7 +58,7 @@ def shrunk(source):
         )
         frames = [f.to_ndarray(width=width, height=height, format="rgb24") for f in frames]
         options = {"preset": "veryfast", "crf": "30", "g": "250"}
-        clips.write(path, frames, Fraction(rate.numerator, rate.denominator), options=options)
+        clips.write(path, frames, float(rate), options=options)
 
     return _made(f"480p-{source.name}", make)
 

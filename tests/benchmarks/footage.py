@@ -94,7 +94,8 @@ def _encode(path, size, faces):
         frames = (np.vstack([np.hstack(four[:2]), np.hstack(four[2:])]) for four in cells)
     with av.open(str(path), "w") as container:
         stream = container.add_stream("libx264", FPS, {"preset": "veryfast", "g": str(2 * FPS)})
-        stream.cctx.width, stream.cctx.height, stream.cctx.bit_rate = width, height, int(bit_rate)
+        stream.codec_context.width, stream.codec_context.height = width, height
+        stream.codec_context.bit_rate = int(bit_rate)
         stream.codec_context.thread_type = "FRAME"
         for picture in islice(frames, LOOP_S * FPS):
             container.mux(stream.encode(av.VideoFrame.from_ndarray(picture, "rgb24")))

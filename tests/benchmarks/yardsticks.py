@@ -25,7 +25,7 @@ FPS = 3
 def decoded(path, seconds=math.inf):
     with av.open(str(path)) as container:
         stream = container.streams.video[0]
-        stream.cctx.thread_type = "AUTO"
+        stream.codec_context.thread_type = "AUTO"
         origin = None
         for frame in container.decode(stream):
             origin = frame.time if origin is None else origin
