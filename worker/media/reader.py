@@ -12,7 +12,6 @@ import av
 from av.codec.hwaccel import HWAccel
 from av.container import Container, InputContainer
 from av.stream import Discard, Disposition
-from av.video.reformatter import ColorTrc
 
 from facesift.worker.errors import JobError
 from facesift.worker.media.damage import DemuxerLog, is_cut_short
@@ -47,9 +46,6 @@ _MAX_TRAILERS = 8
 
 _NOT_VIDEO = Disposition.attached_pic | Disposition.timed_thumbnails
 _TILE = Disposition.dependent
-
-_DOLBY_VISION = {"dvh1", "dvhe", "dav1"}
-"""Unless these also state a standard curve, FFmpeg gives their pictures in green and purple."""
 
 # Left to themselves, these decoders return a damaged picture without flagging it.
 _SILENT_CODECS = {"hevc", "mjpeg"}
@@ -153,7 +149,7 @@ class Reader:
     def _configure(self, stream: av.VideoStream) -> None:
         codec = stream.codec_context
         self._check_pixels(codec.width, codec.height)
-        if codec.codec_tag in _DOLBY_VISION and codec.color_trc == ColorTrc.UNSPECIFIED:
+        if _is_dolby_vision_alone(codec):
             raise JobError(
                 "unsupported", "The video is Dolby Vision alone; send it as SDR, HDR10 or HLG."
             )
@@ -227,6 +223,14 @@ def video_tracks(container: InputContainer) -> list[int]:
         return streams[index].frames == 1, -codec.width * codec.height if codec else 0
 
     return sorted(tracks, key=rank)
+
+
+def _is_dolby_vision_alone(codec: av.VideoCodecContext) -> bool:
+    """With no layer in a standard colour space, FFmpeg gives the pictures in green and purple."""
+    if not (record := codec.coded_side_data.get("dovi_conf")):
+        return False
+    profile, compatibility = record[2], record[7]
+    return profile in (5, 10, 20) and not compatibility
 
 
 def _is_still(container: Container) -> bool:

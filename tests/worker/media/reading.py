@@ -41,7 +41,7 @@ def remux(path, *sources, prepare=None, **options):
     """Copy the video of each source into one file, as its tracks."""
     with av.open(str(path), "w", container_options=options) as sink:
         inputs = [av.open(str(source)) for source in sources]
-        tracks = [sink.add_stream_from_template(i.streams.video[0]) for i in inputs]
+        tracks = [sink.add_stream_from_template(i.streams.video[0], opaque=True) for i in inputs]
         if prepare:
             prepare(*tracks)
         for source, track in zip(inputs, tracks, strict=True):

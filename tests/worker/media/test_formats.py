@@ -9,7 +9,7 @@ import pytest
 from facesift.worker.errors import JobError
 from facesift.worker.media import decode
 from facesift.worker.settings.inputs import InputSettings
-from tests.worker.media.reading import read, refused
+from tests.worker.media.reading import read, refused, remux
 
 if not (DATA := os.environ.get("FACESIFT_TEST_DATA")):
     pytest.skip("FACESIFT_TEST_DATA is not set", allow_module_level=True)
@@ -46,6 +46,8 @@ def test_sound_clips_are_complete():
     assert clips and [path.name for path in clips if not read(path).complete] == []
 
 
-def test_dolby_vision_is_refused_where_its_colours_would_be_wrong():
-    with refused("unsupported", "Dolby Vision"):
-        read(Path(DATA, "formats", "dolbyvision_av1_profile10.mp4"))
+def test_dolby_vision_is_refused_where_its_colours_would_be_wrong(tmp_path):
+    original = Path(DATA, "formats", "dolbyvision_av1_profile10.mp4")
+    for path in (original, remux(tmp_path / "copy.mkv", original)):
+        with refused("unsupported", "Dolby Vision"):
+            read(path)
