@@ -1,7 +1,6 @@
 """Joins the rows that several jobs ask for at once into one call of a device's engine."""
 
-import threading
-from concurrent.futures import Future
+from concurrent.futures import Future, ThreadPoolExecutor
 from queue import SimpleQueue
 
 import numpy as np
@@ -18,15 +17,17 @@ class Batcher:
     def __init__(self, run: Engine, size: int) -> None:
         self._run, self._size = run, size
         self._waiting: SimpleQueue[tuple[Pixels, Future[Outputs]]] = SimpleQueue()
-        threading.Thread(target=self._serve, name="batcher", daemon=True).start()
+        # Its thread ends with the batcher, which frees the device's memory, or before Python does.
+        self._thread = ThreadPoolExecutor(1, "batcher")
 
     def __call__(self, rows: Pixels) -> Outputs:
         outputs: Future[Outputs] = Future()
         self._waiting.put((rows, outputs))
+        self._thread.submit(self._serve)
         return outputs.result()
 
     def _serve(self) -> None:
-        while True:
+        while not self._waiting.empty():
             calls = [self._waiting.get()]
             while sum(len(rows) for rows, _ in calls) < self._size and not self._waiting.empty():
                 calls.append(self._waiting.get())

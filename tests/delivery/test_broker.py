@@ -1,14 +1,17 @@
+import threading
+
 import pytest
 from kafka import KafkaAdminClient
 from kafka.admin import UserScramCredentialUpsertion
 
+from deploy.stack import free_port
 from facesift.schemas.verdict import DetectorScores, Person, Span, Verdict
 from facesift.worker.client import Client, Job
 from facesift.worker.delivery import broker
 from facesift.worker.delivery.entry import Answer
 from facesift.worker.delivery.group import Group
 from facesift.worker.delivery.publisher import Publisher
-from facesift.worker.errors import SetupError
+from facesift.worker.errors import OutageError, SetupError
 from facesift.worker.settings import Settings
 from tests.pool import eventually
 from tests.services import PASSWORD, USER
@@ -57,6 +60,16 @@ def test_a_wrong_password_or_an_unknown_authority_is_refused(secure, monkeypatch
     with pytest.raises(SetupError, match=fix) as refusal:
         Client(secure("SASL_SSL", **wrong))
     assert "horse" not in str(refusal.value)
+
+
+@pytest.mark.parametrize("connect", [Client, broker.Producer, broker.consumer])
+def test_a_client_that_reaches_no_broker_leaves_no_thread(connect, monkeypatch):
+    monkeypatch.setattr(broker, "CONNECT_TIMEOUT_MS", 200)
+    settings = Settings(_env_file=None, kafka_bootstrap_servers=f"127.0.0.1:{free_port()}")
+    before = set(threading.enumerate())
+    with pytest.raises(OutageError), broker.reaching(settings):
+        connect(settings)
+    assert set(threading.enumerate()) <= before
 
 
 def test_a_verdict_too_large_for_its_topic_loses_detail_and_says_so(pool):

@@ -2,11 +2,12 @@
 
 import logging
 import ssl
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import ExitStack, closing, contextmanager, suppress
 from typing import Any
 
 from kafka import KafkaAdminClient, KafkaConsumer, KafkaProducer, TopicPartition, errors
+from kafka.net.compat import KafkaNetClient
 
 from facesift.worker.delivery.lenient import tolerate_header_names
 from facesift.worker.errors import OutageError, SetupError
@@ -69,6 +70,18 @@ def reaching(settings: Settings) -> Iterator[None]:
         ) from None
 
 
+def _connect[Client](kind: Callable[..., Client], settings: Settings, **extra: Any) -> Client:
+    """Left to itself, a client that reaches no broker keeps its thread and sockets for ever."""
+    with ExitStack() as on_failure:
+
+        def network(**config: Any) -> KafkaNetClient:
+            return on_failure.enter_context(closing(KafkaNetClient(**config)))
+
+        client = kind(**options(settings), kafka_client=network, **extra)
+        on_failure.pop_all()
+    return client
+
+
 def _admin(settings: Settings) -> KafkaAdminClient:
     """The first contact. kafka-python raises a timeout whatever went wrong, and logs the cause."""
     causes: list[object] = []
@@ -80,7 +93,7 @@ def _admin(settings: Settings) -> KafkaAdminClient:
     logger = logging.getLogger("kafka.net.manager")
     logger.addFilter(note)
     try:
-        return KafkaAdminClient(**options(settings))
+        return _connect(KafkaAdminClient, settings)
     except errors.KafkaTimeoutError:
         fixes = FIXES | (SASL_FIXES if "SASL" in settings.kafka_security_protocol else {})
         for sign, names in fixes.items():
@@ -109,8 +122,9 @@ def ensure_topics(settings: Settings, *topics: str) -> None:
 
 def consumer(settings: Settings, **extra: Any) -> KafkaConsumer:
     tolerate_header_names()
-    return KafkaConsumer(
-        **options(settings),
+    return _connect(
+        KafkaConsumer,
+        settings,
         enable_auto_commit=False,
         auto_offset_reset="earliest",
         isolation_level="read_committed",
@@ -147,8 +161,9 @@ class Producer:
     def __init__(self, settings: Settings) -> None:
         self._settings = settings
         with reaching(settings):
-            self.kafka = KafkaProducer(
-                **options(settings),
+            self.kafka = _connect(
+                KafkaProducer,
+                settings,
                 acks="all",
                 # An idempotent producer fails for good at its first refusal, with every record in
                 # flight. Repeats are harmless here, and no key has two records in flight.

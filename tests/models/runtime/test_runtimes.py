@@ -2,6 +2,7 @@ import dataclasses
 import json
 import threading
 import time
+import weakref
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
@@ -135,6 +136,20 @@ def test_a_failing_device_fails_the_call_and_the_batcher_lives_on():
     with pytest.raises(EngineError, match="the device failed"):
         batcher(np.array([0]))
     assert batcher(np.array([1])) == 1
+
+
+def test_a_batcher_that_is_dropped_frees_its_engine_and_its_thread():
+    threads = []
+
+    def device(rows):
+        threads.append(threading.current_thread())
+        return rows
+
+    engine = weakref.ref(device)
+    Batcher(device, size=4)(np.array([1]))
+    del device
+    threads[0].join(30)
+    assert (engine(), threads[0].is_alive()) == (None, False)
 
 
 def test_the_program_for_tensorrt_computes_in_fp16_at_any_batch_size():
