@@ -13,7 +13,7 @@ from onnxscript import opset18
 from facesift.models.files import drafted
 from facesift.models.runtime import Engine, Graph, RuntimeName, open_runtime, parity
 from facesift.models.runtime.export import export_program
-from facesift.models.runtime.openvino import ov
+from facesift.models.runtime.openvino import core
 
 
 def compile_engine(graph: Graph, runtime: RuntimeName) -> tuple[str, float]:
@@ -26,7 +26,6 @@ def compile_engine(graph: Graph, runtime: RuntimeName) -> tuple[str, float]:
 
 def onnx_engine(path: Path) -> Engine:
     """Runs the file in FP32 through OpenVINO, which shares no code with the exporter."""
-    core = ov.Core()
     options = {"INFERENCE_PRECISION_HINT": "f32"}
     model = core.compile_model(core.read_model(path.read_bytes()), "CPU", options)
     return lambda rows: model(rows.astype(np.float32))[0]

@@ -3,7 +3,6 @@
 import io
 import sys
 import warnings
-from pathlib import Path
 from queue import SimpleQueue
 
 from facesift.models.runtime import parity
@@ -20,17 +19,18 @@ import openvino as ov  # noqa: E402
 if sys.modules[_CONVERTER] is None:
     del sys.modules[_CONVERTER]
 
+core = ov.Core()
+"""The only one. Each gives its thread a signal stack, and when two are freed in the order they were
+made, the thread is left with a freed stack: the next signal that Python handles kills the process.
+"""
+
 
 class OpenVino(Runtime):
     name = "openvino"
 
-    def __init__(self, cache: Path) -> None:
-        super().__init__(cache)
-        self._core = ov.Core()
-
     def load(self, graph: Graph) -> Engine:
         processor = [
-            self._core.get_property("CPU", name)
+            core.get_property("CPU", name)
             for name in ("FULL_DEVICE_NAME", "OPTIMIZATION_CAPABILITIES")
         ]
         target = f"openvino {ov.__version__} {processor} {graph.cpu_batch}"
@@ -58,12 +58,12 @@ class OpenVino(Runtime):
             traced = torch.jit.trace(graph.build().eval(), example, check_trace=False)
             model = convert_model(traced, example_input=example, input=[example.shape])
         blob = io.BytesIO()
-        self._core.compile_model(model, "CPU", self._options(graph)).export_model(blob)
+        core.compile_model(model, "CPU", self._options(graph)).export_model(blob)
         return blob.getvalue()
 
     def _start(self, graph: Graph, blob: Blob) -> Engine:
         weights = ov.Tensor(blob, shared_memory=True)
-        model = self._core.import_model(weights, "CPU", self._options(graph))
+        model = core.import_model(weights, "CPU", self._options(graph))
         idle: SimpleQueue[tuple[ov.InferRequest, Pixels, Outputs]] = SimpleQueue()
         for _ in range(self.cores):
             request = model.create_infer_request()

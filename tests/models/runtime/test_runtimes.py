@@ -1,5 +1,7 @@
 import dataclasses
 import json
+import subprocess
+import sys
 import threading
 import time
 import weakref
@@ -108,6 +110,25 @@ def test_loads_that_race_compile_once(tmp_path, caplog):
     with ThreadPoolExecutor(3) as pool:
         list(pool.map(lambda _: open_runtime("openvino", tmp_path).load(GRAPH), range(3)))
     assert caplog.text.count("compiling the small engine") == 1
+
+
+TWO_RUNTIMES = """
+import gc, pathlib, signal, sys
+from facesift.models import mtcnn
+from facesift.models.runtime import open_runtime
+engines = [open_runtime("openvino", pathlib.Path(sys.argv[1])).load(mtcnn.R_NET) for _ in range(2)]
+while engines:
+    del engines[0]
+    gc.collect()
+signal.signal(signal.SIGUSR1, lambda *_: print("handled"))
+signal.raise_signal(signal.SIGUSR1)
+"""
+
+
+def test_a_program_can_handle_signals_after_dropping_its_runtimes(tmp_path):
+    command = [sys.executable, "-c", TWO_RUNTIMES, tmp_path]
+    done = subprocess.run(command, capture_output=True, text=True)
+    assert (done.returncode, done.stdout) == (0, "handled\n"), done.stderr
 
 
 def test_calls_that_wait_for_the_device_share_one_batch():
