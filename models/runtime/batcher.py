@@ -23,11 +23,11 @@ class Batcher:
     def __call__(self, rows: Pixels) -> Outputs:
         outputs: Future[Outputs] = Future()
         self._waiting.put((rows, outputs))
-        self._thread.submit(self._serve)
+        self._thread.submit(self._serve_until, outputs)
         return outputs.result()
 
-    def _serve(self) -> None:
-        while not self._waiting.empty():
+    def _serve_until(self, due: Future[Outputs]) -> None:
+        while not due.done():
             calls = [self._waiting.get()]
             while sum(len(rows) for rows, _ in calls) < self._size and not self._waiting.empty():
                 calls.append(self._waiting.get())
